@@ -1,0 +1,112 @@
+// Read-only C++ views of what the host passes to a kernel. They live no longer than the call.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "tenon/plugin.h"
+#include "tenon/plugin/error.h"
+
+namespace tenon::plugin {
+
+using Dims = std::span<const int64_t>;
+
+inline int64_t product(Dims dims) {
+  int64_t result = 1;
+  for (const int64_t dim : dims) result *= dim;
+  return result;
+}
+
+// An input or output of a node.
+class Operand {
+ public:
+  Operand(const TenonTensor* tensor, const TenonMemory* memory)
+      : tensor_(tensor), memory_(memory) {}
+
+  // False for an optional input that is absent.
+  explicit operator bool() const { return tensor_ != nullptr; }
+
+  TenonDType dtype() const { return tensor_->dtype; }
+  int rank() const { return tensor_->rank; }
+  Dims dims() const { return {tensor_->dims, static_cast<size_t>(rank())}; }
+  Dims strides() const { return {tensor_->strides, static_cast<size_t>(rank())}; }
+  // A negative axis counts from the end.
+  int64_t dim(int64_t axis) const { return tensor_->dims[axis < 0 ? axis + rank() : axis]; }
+  // The number of elements, from `bind` on.
+  int64_t size() const { return product(dims()); }
+
+  bool is_constant() const { return tensor_->is_constant != 0; }
+  // The values of a constant, during `prepare`.
+  template <typename T = void>
+  const T* constant() const {
+    return static_cast<const T*>(tensor_->constant);
+  }
+
+  // Where the values are, during `run`; `data` is for devices that work on host memory.
+  TenonMemory memory() const { return *memory_; }
+  template <typename T = void>
+  T* data() const {
+    return static_cast<T*>(tenon_address(*memory_));
+  }
+
+ private:
+  const TenonTensor* tensor_;
+  const TenonMemory* memory_;
+};
+
+class Call {
+ public:
+  explicit Call(const TenonCall* call) : call_(call) {}
+
+  const TenonCall& raw() const { return *call_; }
+  const TenonNode& node() const { return *call_->node; }
+  const TenonSettings& settings() const { return *call_->settings; }
+  std::string_view op() const { return node().op; }
+
+  int num_inputs() const { return node().num_inputs; }
+  // An index past the last input gives an absent operand.
+  Operand input(int64_t index) const {
+    if (index >= num_inputs()) return {nullptr, nullptr};
+    return {node().inputs[index], call_->inputs != nullptr ? call_->inputs + index : nullptr};
+  }
+  Operand output(int64_t index = 0) const {
+    return {node().outputs[index], call_->outputs != nullptr ? call_->outputs + index : nullptr};
+  }
+  void* scratch() const { return tenon_address(call_->scratch); }
+
+  bool has_attr(std::string_view name) const { return find(name) != nullptr; }
+  // The values of an INT, BOOL, TYPE or SHAPE attribute.
+  Dims ints(std::string_view name) const {
+    const TenonAttr& found = attr(name);
+    return {static_cast<const int64_t*>(found.values), static_cast<size_t>(found.count)};
+  }
+  int64_t integer(std::string_view name) const { return ints(name)[0]; }
+  bool flag(std::string_view name) const { return integer(name) != 0; }
+  double real(std::string_view name) const {
+    return *static_cast<const double*>(attr(name).values);
+  }
+  std::string_view text(std::string_view name) const {
+    const TenonAttr& found = attr(name);
+    return {static_cast<const char*>(found.values), static_cast<size_t>(found.count)};
+  }
+
+ private:
+  const TenonAttr* find(std::string_view name) const {
+    for (const TenonAttr& candidate : std::span(node().attrs, node().num_attrs)) {
+      if (name == candidate.name) return &candidate;
+    }
+    return nullptr;
+  }
+
+  const TenonAttr& attr(std::string_view name) const {
+    const TenonAttr* found = find(name);
+    if (found == nullptr) throw Error(TENON_INTERNAL, "no attribute '" + std::string(name) + "'");
+    return *found;
+  }
+
+  const TenonCall* call_;
+};
+
+}  // namespace tenon::plugin

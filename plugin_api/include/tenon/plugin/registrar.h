@@ -1,0 +1,127 @@
+// Registration for a plugin written in C++. It fills in struct sizes, owns the kernels' states and
+// keeps exceptions from crossing the ABI.
+//
+//   TenonCode tenon_plugin_init(const TenonHost* host, TenonError* error) {
+//     return tenon::plugin::guard(error, [&] {
+//       tenon::plugin::Registrar registrar(host, {.name = "acme"});
+//       registrar.add_device_type({.name = "ACME"});
+//       registrar.add_function<run_relu>({.op = "Relu", .dtype = TENON_DT_FLOAT});
+//       registrar.add_kernel<MatMul>({.op = "MatMul"});
+//     });
+//   }
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "tenon/plugin.h"
+#include "tenon/plugin/call.h"
+#include "tenon/plugin/error.h"
+
+namespace tenon::plugin {
+
+// What a kernel's `bind` returns: the work for one set of shapes. Concurrent runs share it.
+struct Launch {
+  std::function<void(const Call&)> run;
+  size_t scratch_size = 0;
+  std::string algorithm;
+  std::string precision;
+};
+
+// A kernel with state. The constructor is the `prepare` stage; the object outlives its launches.
+// It may also have `uint64_t copied_inputs() const`.
+template <typename T>
+concept Kernel = requires(const T& kernel, const Call& call) {
+  T::accept(call);
+  T(call);
+  Launch(kernel.bind(call));
+};
+
+using Stage = void (*)(const Call&);
+
+class Registrar {
+ public:
+  Registrar(const TenonHost* host, TenonPluginInfo info) : host_(host) {
+    info.struct_size = sizeof info;
+    info.abi_major = TENON_ABI_MAJOR;
+    host_->declare_plugin(host_, &info);
+  }
+
+  // Kernels that name no device type belong to the one added last.
+  void add_device_type(TenonDeviceType type) {
+    type.struct_size = sizeof type;
+    device_type_ = type.name;
+    host_->add_device_type(host_, &type);
+  }
+
+  // Adds a kernel without state.
+  template <Stage run, Stage accept = nullptr>
+  void add_function(TenonKernel kernel) {
+    kernel.run = stage<run>;
+    if constexpr (!std::is_same_v<Tag<accept>, Tag<nullptr>>) kernel.accept = stage<accept>;
+    add(kernel);
+  }
+
+  template <Kernel T>
+  void add_kernel(TenonKernel kernel) {
+    kernel.accept = stage<T::accept>;
+    kernel.prepare = prepare<T>;
+    kernel.bind = bind<T>;
+    kernel.run = stage<launch>;
+    add(kernel);
+  }
+
+ private:
+  template <Stage>
+  struct Tag {};
+
+  void add(TenonKernel kernel) {
+    kernel.struct_size = sizeof kernel;
+    if (kernel.device_type == nullptr) kernel.device_type = device_type_;
+    host_->add_kernel(host_, &kernel);
+  }
+
+  template <Stage body>
+  static TenonCode stage(const TenonCall* call, TenonError* error) {
+    return guard(error, [&] { body(Call(call)); });
+  }
+
+  template <typename T>
+  static void destroy(void* state) {
+    delete static_cast<T*>(state);
+  }
+
+  template <typename T>
+  static TenonCode prepare(const TenonCall* call, TenonPrepared* prepared, TenonError* error) {
+    return guard(error, [&] {
+      auto kernel = std::make_unique<T>(Call(call));
+      if constexpr (requires { kernel->copied_inputs(); }) {
+        prepared->copied_inputs = kernel->copied_inputs();
+      }
+      prepared->destroy = destroy<T>;
+      prepared->state = kernel.release();
+    });
+  }
+
+  template <typename T>
+  static TenonCode bind(const TenonCall* call, TenonBound* bound, TenonError* error) {
+    return guard(error, [&] {
+      auto state =
+          std::make_unique<Launch>(static_cast<const T*>(call->prepared)->bind(Call(call)));
+      bound->scratch_size = state->scratch_size;
+      bound->algorithm = state->algorithm.c_str();
+      bound->precision = state->precision.c_str();
+      bound->destroy = destroy<Launch>;
+      bound->state = state.release();
+    });
+  }
+
+  static void launch(const Call& call) { static_cast<const Launch*>(call.raw().bound)->run(call); }
+
+  const TenonHost* host_;
+  const char* device_type_ = nullptr;
+};
+
+}  // namespace tenon::plugin
