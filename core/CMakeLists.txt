@@ -1,0 +1,73 @@
+find_package(absl REQUIRED)
+find_package(Boost 1.74 REQUIRED CONFIG)
+find_package(Threads REQUIRED)
+
+add_library(tenon_core_headers INTERFACE)
+target_include_directories(tenon_core_headers INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}/include")
+target_link_libraries(tenon_core_headers INTERFACE
+  Tenon::plugin_api absl::status absl::statusor absl::strings Threads::Threads)
+
+# The base builds and is tested without the passes and the runtime above it.
+add_library(tenon_base OBJECT
+  config.cc
+  dtype.cc
+  elements.cc
+  error.cc
+  host_memory.cc
+  tensor.cc
+  devices/device.cc
+  devices/loader.cc
+  devices/registration.cc
+  devices/registry.cc
+  graph/analysis.cc
+  graph/attrs.cc
+  graph/dim.cc
+  graph/graph.cc
+  graph/parser.cc
+  graph/printer.cc
+  graph/source.cc
+  graph/type.cc
+  ops/activations.cc
+  ops/built_in.cc
+  ops/checks.cc
+  ops/elementwise.cc
+  ops/epilogue.cc
+  ops/matmul.cc
+  ops/movement.cc
+  ops/normalization.cc
+  ops/op_def.cc
+  ops/ops.cc
+  ops/reductions.cc
+  ops/windows.cc)
+target_link_libraries(tenon_base PUBLIC tenon_core_headers ${CMAKE_DL_LIBS} PRIVATE tenon_internal Boost::headers)
+set_source_files_properties(config.cc PROPERTIES COMPILE_DEFINITIONS TENON_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(devices/loader.cc PROPERTIES COMPILE_DEFINITIONS BOOST_DLL_USE_STD_FS)
+
+add_library(tenon SHARED
+  kernels/abi_node.cc
+  kernels/stages.cc
+  loops/loop_program.cc
+  loops/lower.cc
+  passes/algebra.cc
+  passes/composites.cc
+  passes/epilogues.cc
+  passes/passes.cc
+  passes/pattern.cc
+  passes/placement.cc
+  passes/rewrite.cc
+  passes/scale_folding.cc
+  passes/transposes.cc
+  runtime/binding.cc
+  runtime/executor.cc
+  runtime/inputs.cc
+  runtime/memory_planner.cc
+  runtime/model.cc
+  runtime/plan.cc
+  runtime/program.cc
+  runtime/prologue.cc
+  runtime/step_info.cc
+  runtime/workspace.cc)
+target_link_libraries(tenon PUBLIC tenon_core_headers PRIVATE tenon_base tenon_internal)
+
+install(TARGETS tenon LIBRARY DESTINATION lib)
+install(DIRECTORY include/ DESTINATION include)

@@ -1,0 +1,157 @@
+#include "core/devices/device.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/error.h"
+
+namespace tenon {
+namespace {
+
+// Ends the listing of a plugin that never reports its last device.
+constexpr int kMaxDevicesOfType = 1024;
+
+Capability to_capability(const TenonAttr& attr) {
+  const bool is_scalar = attr.is_list == 0 && attr.type != TENON_ATTR_STRING;
+  if (attr.count < (is_scalar ? 1 : 0) || (attr.count > 0 && attr.values == nullptr)) {
+    invalid("the capability '", attr.name, "' has no value");
+  }
+  if (attr.type == TENON_ATTR_STRING) {
+    return std::string(static_cast<const char*>(attr.values), attr.count);
+  }
+  if (attr.type == TENON_ATTR_FLOAT && is_scalar) return *static_cast<const double*>(attr.values);
+  const std::span ints(static_cast<const int64_t*>(attr.values), attr.count);
+  if (attr.type == TENON_ATTR_BOOL && is_scalar) return ints[0] != 0;
+  if (attr.type == TENON_ATTR_INT) {
+    return is_scalar ? Capability(ints[0]) : Ints(ints.begin(), ints.end());
+  }
+  if (attr.type != TENON_ATTR_TYPE) invalid("the capability '", attr.name, "' has no usable type");
+  std::vector<DType> types;
+  for (const int64_t number : ints) types.push_back(static_cast<DType>(number));
+  return types;
+}
+
+void check_device(const Device& device, TenonCode code, const TenonError& error) {
+  if (code == TENON_OK) return;
+  with_context([&] { return device.name(); }, [&] { check(plugin_status(code, error)); });
+}
+
+}  // namespace
+
+Status plugin_status(TenonCode code, const TenonError& error) {
+  if (code == TENON_OK) return absl::OkStatus();
+  const bool known = code > TENON_OK && code <= TENON_UNAUTHENTICATED;
+  const std::string message(error.message, strnlen(error.message, sizeof error.message));
+  return {known ? static_cast<StatusCode>(code) : StatusCode::kUnknown,
+          message.empty() ? "the plugin gave no reason" : message};
+}
+
+Device::Device(const DeviceType& type, int index, const TenonDeviceInfo& info)
+    : type_(type),
+      index_(index),
+      preference_(info.preference),
+      info_{cat(type.name(), ":", index), type.name(), type.plugin(),
+            info.description != nullptr ? info.description : ""} {
+  for (int i = 0; i < info.num_capabilities; ++i) {
+    const TenonAttr& attr = info.capabilities[i];
+    if (attr.name == nullptr) invalid("a capability has no name");
+    info_.capabilities[attr.name] = to_capability(attr);
+  }
+}
+
+Device::~Device() {
+  if (is_open_ && type_.abi().close != nullptr) type_.abi().close(handle_);
+}
+
+bool Device::prefers_channels_last() const {
+  const auto layout = info_.capabilities.find("layout");
+  return layout == info_.capabilities.end() || layout->second != Capability("channels_first");
+}
+
+void* Device::handle() const {
+  const std::lock_guard lock(mutex_);
+  const TenonDeviceType& abi = type_.abi();
+  if (!is_open_ && abi.open != nullptr) {
+    TenonError error{};
+    check_device(*this, abi.open(abi.user_data, index_, &handle_, &error), error);
+  }
+  is_open_ = true;
+  return handle_;
+}
+
+bool Device::has_own_memory() const { return type_.abi().allocate != nullptr; }
+
+size_t Device::alignment() const { return std::max(type_.abi().alignment, kHostAlignment); }
+
+Block Device::allocate(size_t size) const {
+  void* const device = handle();
+  void* memory = nullptr;
+  TenonError error{};
+  check_device(*this, type_.abi().allocate(device, std::max<size_t>(size, 1), &memory, &error),
+               error);
+  return {memory, [device, free = type_.abi().free](void* handle) { free(device, handle); }};
+}
+
+Queue::Queue(const Device& device) : device_(device), device_handle_(device.handle()) {
+  if (const auto create = device.type().abi().create_queue) {
+    TenonError error{};
+    check_device(device, create(device_handle_, &handle_, &error), error);
+  }
+}
+
+Queue::~Queue() {
+  if (const auto destroy = device_.type().abi().destroy_queue) destroy(device_handle_, handle_);
+}
+
+void Queue::copy(TenonCopyKind kind, void* host, TenonMemory memory, size_t size) {
+  if (size == 0) return;
+  const TenonCopy copy{sizeof copy, kind, host, memory, size};
+  TenonError error{};
+  check_device(device_, device_.type().abi().copy(device_handle_, handle_, &copy, &error), error);
+}
+
+void Queue::wait() {
+  if (const auto wait = device_.type().abi().wait) {
+    TenonError error{};
+    check_device(device_, wait(device_handle_, handle_, &error), error);
+  }
+}
+
+DeviceType::DeviceType(std::string plugin, const TenonDeviceType& abi)
+    : name_(abi.name), plugin_(std::move(plugin)), abi_(abi) {
+  abi_.name = nullptr;
+}
+
+void DeviceType::add_kernel(Kernel kernel) {
+  std::vector<Kernel>& list = kernels_[kernel.op];
+  const auto place = std::ranges::find_if(
+      list, [&](const Kernel& other) { return other.abi.priority < kernel.abi.priority; });
+  list.insert(place, std::move(kernel));
+}
+
+std::span<const Kernel> DeviceType::kernels(std::string_view op) const {
+  const auto found = kernels_.find(op);
+  return found == kernels_.end() ? std::span<const Kernel>() : found->second;
+}
+
+const std::vector<std::unique_ptr<Device>>& DeviceType::devices() const {
+  std::call_once(described_, [&] {
+    end_of_devices_ = catching([&] {
+      for (int index = 0; index < (abi_.describe != nullptr ? kMaxDevicesOfType : 1); ++index) {
+        TenonDeviceInfo info{.struct_size = sizeof info};
+        TenonError error{};
+        if (abi_.describe != nullptr) {
+          check(plugin_status(abi_.describe(abi_.user_data, index, &info, &error), error));
+        }
+        devices_.push_back(std::make_unique<Device>(*this, index, info));
+      }
+    });
+  });
+  return devices_;
+}
+
+Status DeviceType::why_no_device() const {
+  return devices().empty() ? end_of_devices_ : absl::OkStatus();
+}
+
+}  // namespace tenon

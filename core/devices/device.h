@@ -1,0 +1,108 @@
+// The host's side of a plugin's devices. These objects do not change once the plugin is loaded,
+// and any thread may use them.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/host_memory.h"
+#include "tenon/device.h"
+#include "tenon/plugin.h"
+
+namespace tenon {
+
+// The status for what a plugin's function returned.
+Status plugin_status(TenonCode code, const TenonError& error);
+
+struct Kernel {
+  std::string name;
+  std::string op;
+  TenonKernel abi;  // without its strings
+};
+
+class DeviceType;
+
+class Device {
+ public:
+  Device(const DeviceType& type, int index, const TenonDeviceInfo& info);
+  Device(const Device&) = delete;
+  Device& operator=(const Device&) = delete;
+  ~Device();
+
+  const DeviceType& type() const { return type_; }
+  const DeviceInfo& info() const { return info_; }
+  const std::string& name() const { return info_.name; }
+  int preference() const { return preference_; }
+  bool prefers_channels_last() const;
+
+  // The plugin's handle. The first call opens the device, and throws if that fails.
+  void* handle() const;
+
+  bool has_own_memory() const;
+  size_t alignment() const;
+  // Only for a device with its own memory.
+  Block allocate(size_t size) const;
+
+ private:
+  const DeviceType& type_;
+  int index_;
+  int preference_;
+  DeviceInfo info_;
+  mutable std::mutex mutex_;
+  mutable bool is_open_ = false;
+  mutable void* handle_ = nullptr;
+};
+
+// A stream of work on a device, for one thread at a time. On a device without queues, work is done
+// at once and waiting does nothing.
+class Queue {
+ public:
+  explicit Queue(const Device& device);
+  Queue(const Queue&) = delete;
+  Queue& operator=(const Queue&) = delete;
+  ~Queue();
+
+  void* handle() const { return handle_; }
+  void copy(TenonCopyKind kind, void* host, TenonMemory memory, size_t size);
+  void wait();
+
+ private:
+  const Device& device_;
+  void* device_handle_;
+  void* handle_ = nullptr;
+};
+
+class DeviceType {
+ public:
+  DeviceType(std::string plugin, const TenonDeviceType& abi);
+
+  const std::string& name() const { return name_; }
+  const std::string& plugin() const { return plugin_; }
+  const TenonDeviceType& abi() const { return abi_; }
+
+  // Only while the plugin is being loaded.
+  void add_kernel(Kernel kernel);
+  // Highest priority first.
+  std::span<const Kernel> kernels(std::string_view op) const;
+
+  // The first call asks the plugin, which may start its driver.
+  const std::vector<std::unique_ptr<Device>>& devices() const;
+  // Why `devices` is empty.
+  Status why_no_device() const;
+
+ private:
+  std::string name_;
+  std::string plugin_;
+  TenonDeviceType abi_;
+  std::map<std::string, std::vector<Kernel>, std::less<>> kernels_;
+  mutable std::once_flag described_;
+  mutable std::vector<std::unique_ptr<Device>> devices_;
+  mutable Status end_of_devices_;
+};
+
+}  // namespace tenon

@@ -1,0 +1,134 @@
+#include "core/devices/registration.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "absl/strings/ascii.h"
+#include "core/error.h"
+#include "core/ops/op_def.h"
+
+namespace tenon {
+namespace {
+
+std::string text_or_empty(const char* text) { return text != nullptr ? text : ""; }
+
+// The plugin's struct in the host's size: what it lacks is zero, what it adds is dropped.
+template <typename T>
+T adopt(const T* theirs, const char* what) {
+  if (theirs == nullptr || theirs->struct_size < sizeof(size_t)) {
+    invalid(what, " is null, or its struct_size is not set");
+  }
+  T ours{};
+  std::memcpy(&ours, theirs, std::min(theirs->struct_size, sizeof ours));
+  return ours;
+}
+
+template <typename... Functions>
+bool all_or_none(Functions... functions) {
+  return (... && (functions != nullptr)) || (... && (functions == nullptr));
+}
+
+class Registration {
+ public:
+  Plugin run(PluginEntry entry) {
+    const TenonHost host{.struct_size = sizeof host,
+                         .abi_major = TENON_ABI_MAJOR,
+                         .abi_minor = TENON_ABI_MINOR,
+                         .self = this,
+                         .declare_plugin = callback<&Registration::declare_plugin>,
+                         .add_device_type = callback<&Registration::add_device_type>,
+                         .add_kernel = callback<&Registration::add_kernel>};
+    TenonError error{};
+    const TenonCode code = entry(&host, &error);
+    check(first_mistake_);
+    check(plugin_status(code, error));
+    expect_declared();
+    return std::move(plugin_);
+  }
+
+ private:
+  template <auto method, typename T>
+  static void callback(const TenonHost* host, const T* argument) {
+    auto& self = *static_cast<Registration*>(host->self);
+    if (self.first_mistake_.ok()) self.first_mistake_ = catching([&] { (self.*method)(argument); });
+  }
+
+  void expect_declared() const {
+    if (plugin_.info.name.empty()) invalid("the plugin did not start by calling declare_plugin");
+  }
+
+  void declare_plugin(const TenonPluginInfo* given) {
+    const TenonPluginInfo info = adopt(given, "the plugin's info");
+    if (info.abi_major != TENON_ABI_MAJOR || info.oldest_abi_minor > TENON_ABI_MINOR) {
+      fail(StatusCode::kFailedPrecondition, "the plugin needs ABI ", info.abi_major, ".",
+           info.oldest_abi_minor, ", and this host has ", TENON_ABI_MAJOR, ".", TENON_ABI_MINOR);
+    }
+    if (!plugin_.info.name.empty()) invalid("declare_plugin was called twice");
+    plugin_.info.name = text_or_empty(info.name);
+    plugin_.info.version = text_or_empty(info.version);
+    plugin_.info.libraries = text_or_empty(info.libraries);
+    if (plugin_.info.name.empty()) invalid("the plugin has no name");
+  }
+
+  void add_device_type(const TenonDeviceType* given) {
+    expect_declared();
+    const TenonDeviceType type = adopt(given, "a device type");
+    const std::string name = text_or_empty(type.name);
+    const auto allowed = [](char c) {
+      return absl::ascii_isupper(c) || absl::ascii_isdigit(c) || c == '_';
+    };
+    if (!absl::ascii_isupper(name[0]) || !std::ranges::all_of(name, allowed) || name == "AUTO") {
+      invalid("'", name, "' cannot name a device type: use capital letters, digits and '_'");
+    }
+    if (find_type(name) != nullptr) invalid("the device type ", name, " was added twice");
+    if (!all_or_none(type.allocate, type.free, type.copy)) {
+      invalid(name, " must have all of allocate, free and copy, or none");
+    }
+    if (!all_or_none(type.create_queue, type.destroy_queue, type.wait)) {
+      invalid(name, " must have all of create_queue, destroy_queue and wait, or none");
+    }
+    if (type.alignment != 0 && !std::has_single_bit(type.alignment)) {
+      invalid("the alignment of ", name, " is not a power of two");
+    }
+    plugin_.device_types.push_back(std::make_unique<DeviceType>(plugin_.info.name, type));
+    plugin_.info.device_types.push_back(name);
+  }
+
+  void add_kernel(const TenonKernel* given) {
+    expect_declared();
+    TenonKernel abi = adopt(given, "a kernel");
+    const std::string op = text_or_empty(abi.op);
+    const std::string name = abi.name != nullptr ? abi.name : op;
+    const std::string type_name = text_or_empty(abi.device_type);
+    DeviceType* type = find_type(type_name);
+    if (type == nullptr) {
+      invalid("the kernel '", name, "' is for the device type '", type_name,
+              "', which was not added");
+    }
+    if (op != TENON_OP_LOOP && find_op(op) == nullptr) {
+      invalid("the kernel '", name, "' is for the op '", op, "', which does not exist");
+    }
+    if (abi.run == nullptr) invalid("the kernel '", name, "' has no run function");
+    abi.name = abi.op = abi.device_type = nullptr;
+    abi.revision = std::max(abi.revision, 1);
+    type->add_kernel({name, op, abi});
+    plugin_.info.kernels.push_back({name, op, type_name, static_cast<DType>(abi.dtype)});
+  }
+
+  DeviceType* find_type(const std::string& name) const {
+    for (const auto& type : plugin_.device_types) {
+      if (type->name() == name) return type.get();
+    }
+    return nullptr;
+  }
+
+  Plugin plugin_;
+  Status first_mistake_;
+};
+
+}  // namespace
+
+Plugin run_registration(PluginEntry entry) { return Registration().run(entry); }
+
+}  // namespace tenon

@@ -1,0 +1,21 @@
+// Calls a plugin's entry point and checks what it registers, without touching any registry.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "core/devices/device.h"
+
+namespace tenon {
+
+using PluginEntry = decltype(&tenon_plugin_init);
+
+struct Plugin {
+  PluginInfo info;
+  std::vector<std::unique_ptr<DeviceType>> device_types;
+};
+
+// Throws the first cause of failure.
+Plugin run_registration(PluginEntry entry);
+
+}  // namespace tenon

@@ -1,0 +1,82 @@
+// A program that is ready to run on a device.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "tenon/config.h"
+#include "tenon/signature.h"
+#include "tenon/status.h"
+#include "tenon/tensor.h"
+
+namespace tenon {
+
+class Source;
+
+using NamedTensors = std::map<std::string, Tensor>;
+
+struct ModelOptions {
+  // "auto", a type such as "CPU", or a device such as "CPU:0". It is used, or it is an error.
+  std::string device = "auto";
+  // These two follow the global config where they are not set.
+  std::optional<Fallback> fallback;
+  std::optional<int> threads;
+  // Off, the graph runs as it was imported.
+  bool optimize = true;
+  // Inputs to treat as `guarantee_const` does: work that depends on them alone is done once, and
+  // again only when another tensor is passed. Do not change such a tensor in place.
+  std::vector<std::string> const_inputs;
+  // Fixes the shapes of inputs.
+  std::map<std::string, Ints> shapes;
+};
+
+// One step of a run.
+struct StepInfo {
+  std::string op;
+  std::vector<std::string> sources;  // the nodes in the model file that it stands for
+  std::string result;                // such as "float32[batch, 10]"
+  std::string device;
+  std::string kernel;
+  std::string precision;
+  // Why the model's device did not take this step; empty if it did, or if it is host work.
+  std::string refusal;
+  // From `profile` only.
+  std::string algorithm;
+  double milliseconds = 0;
+};
+
+// Copies of a Model share everything. Any number of threads may use one at once.
+class Model {
+ public:
+  // Front ends call this; users call `load`.
+  static StatusOr<Model> create(std::shared_ptr<const Source> source, ModelOptions options = {});
+
+  const Signature& signature() const;
+  const std::vector<TensorSpec>& inputs() const { return signature().inputs; }
+  const std::vector<TensorSpec>& outputs() const { return signature().outputs; }
+  // Such as "CPU:0".
+  const std::string& device() const;
+
+  StatusOr<NamedTensors> run(const NamedTensors& inputs) const;
+  // The same in the signature's order. Give an empty Tensor for an input that has a default.
+  StatusOr<std::vector<Tensor>> run_in_order(std::span<const Tensor> inputs) const;
+
+  // The steps for inputs of any shape. FAILED_PRECONDITION if they depend on the inputs.
+  StatusOr<std::vector<StepInfo>> explain() const;
+  // The graph behind those steps, in the text form, without the values of its weights.
+  StatusOr<std::string> graph_text() const;
+  // Runs once, and gives the steps that were taken with their algorithms and times.
+  StatusOr<std::vector<StepInfo>> profile(const NamedTensors& inputs) const;
+
+ private:
+  class Impl;
+  explicit Model(std::shared_ptr<Impl> impl) : impl_(std::move(impl)) {}
+
+  std::shared_ptr<Impl> impl_;
+};
+
+}  // namespace tenon

@@ -1,0 +1,81 @@
+#include "core/kernels/abi_node.h"
+
+#include <algorithm>
+
+#include "core/error.h"
+#include "core/host_memory.h"
+#include "core/ops/op_def.h"
+
+namespace tenon {
+
+AbiNode::AbiNode(const Node& node, const LoopProgram* loop, const SymbolValues* symbols)
+    : symbols_(symbols) {
+  tensors_.reserve(node.inputs.size() + node.types.size());
+  for (size_t i = 0; i < node.inputs.size(); ++i) {
+    if (node.inputs[i]) {
+      add_operand(node.inputs[i].type(), loop == nullptr && is_constant_input(node, i));
+    } else {
+      operands_.push_back(nullptr);
+    }
+  }
+  for (const TensorType& type : node.types) add_operand(type, false);
+  if (loop == nullptr) {
+    for (const auto& [name, value] : node.attrs) attrs_.push_back(to_abi(name, value));
+  }
+  abi_ = {
+      .struct_size = sizeof abi_,
+      .op = loop != nullptr ? TENON_OP_LOOP : node.op->name.c_str(),
+      .inputs = operands_.data(),
+      .outputs = operands_.data() + node.inputs.size(),
+      .attrs = attrs_.data(),
+      .num_inputs = static_cast<int32_t>(node.inputs.size()),
+      .num_outputs = static_cast<int32_t>(node.types.size()),
+      .num_attrs = static_cast<int32_t>(attrs_.size()),
+      .loop = loop != nullptr ? &loop->abi() : nullptr,
+      .loop_params = loop != nullptr && symbols != nullptr ? keep(loop->params()).data() : nullptr};
+}
+
+const Ints& AbiNode::keep(const Shape& dims) {
+  if (symbols_ != nullptr) return ints_.emplace_back(evaluate(dims, *symbols_));
+  Ints& known = ints_.emplace_back();
+  for (const Dim& dim : dims) known.push_back(dim.is_constant() ? dim.value() : TENON_UNKNOWN_DIM);
+  return known;
+}
+
+void AbiNode::add_operand(const TensorType& type, bool is_constant) {
+  const Ints& dims = keep(type.shape);
+  const bool known = std::ranges::count(dims, TENON_UNKNOWN_DIM) == 0;
+  if (known) element_count(dims);  // checks the limits
+  const Ints& strides =
+      ints_.emplace_back(known ? dense_strides(dims) : Ints(dims.size(), TENON_UNKNOWN_DIM));
+  tensors_.push_back({.struct_size = sizeof(TenonTensor),
+                      .dtype = static_cast<TenonDType>(type.dtype),
+                      .rank = static_cast<int32_t>(dims.size()),
+                      .dims = dims.data(),
+                      .strides = strides.data(),
+                      .is_constant = is_constant ? 1 : 0});
+  operands_.push_back(&tensors_.back());
+}
+
+TenonAttr AbiNode::to_abi(const std::string& name, const AttrValue& value) {
+  const auto scalar = [&](TenonAttrType type, int64_t number) {
+    return TenonAttr{name.c_str(), type, 0, 1, ints_.emplace_back(1, number).data()};
+  };
+  const auto list = [&](TenonAttrType type, const Ints& numbers) {
+    return TenonAttr{name.c_str(), type, 1, std::ssize(numbers), numbers.data()};
+  };
+  if (const auto* number = std::get_if<int64_t>(&value)) return scalar(TENON_ATTR_INT, *number);
+  if (const auto* flag = std::get_if<bool>(&value)) return scalar(TENON_ATTR_BOOL, *flag ? 1 : 0);
+  if (const auto* dtype = std::get_if<DType>(&value)) {
+    return scalar(TENON_ATTR_TYPE, static_cast<int64_t>(*dtype));
+  }
+  if (const auto* ints = std::get_if<Ints>(&value)) return list(TENON_ATTR_INT, *ints);
+  if (const auto* shape = std::get_if<Shape>(&value)) return list(TENON_ATTR_SHAPE, keep(*shape));
+  if (const auto* real = std::get_if<double>(&value))
+    return {name.c_str(), TENON_ATTR_FLOAT, 0, 1, real};
+  // Only Constant has a tensor attribute, and no kernel sees it.
+  const auto& text = std::get<std::string>(value);
+  return {name.c_str(), TENON_ATTR_STRING, 0, std::ssize(text), text.c_str()};
+}
+
+}  // namespace tenon

@@ -1,0 +1,141 @@
+#include "core/kernels/stages.h"
+
+#include <algorithm>
+
+#include "core/error.h"
+#include "core/loops/lower.h"
+#include "core/ops/op_def.h"
+
+namespace tenon {
+namespace {
+
+TenonCall make_call(const KernelChoice& choice, const AbiNode& node,
+                    const TenonSettings& settings) {
+  return {.struct_size = sizeof(TenonCall),
+          .node = node.get(),
+          .settings = &settings,
+          .user_data = choice.kernel->abi.user_data,
+          .device = choice.device->handle()};
+}
+
+void check_stage(const Node& node, const KernelChoice& choice, TenonCode code,
+                 const TenonError& error) {
+  if (code == TENON_OK) return;
+  const Status status = plugin_status(code, error);
+  fail(status.code(), describe(node), " on ", choice.device->name(), ": ", status.message());
+}
+
+bool has_empty_input(const Node& node) {
+  return std::ranges::any_of(node.inputs,
+                             [](Value input) { return input && product(input.shape()) == 0; });
+}
+
+// What the host can refuse on a kernel's behalf; empty if nothing.
+std::string known_objection(const Node& node, const KernelChoice& choice) {
+  const TenonKernel& abi = choice.kernel->abi;
+  const DType dtype = node.inputs.empty() ? node.types[0].dtype : node.inputs[0].dtype();
+  if (abi.dtype != TENON_DT_INVALID && static_cast<DType>(abi.dtype) != dtype) {
+    return cat("no kernel for ", name(dtype));
+  }
+  if (!choice.loop && abi.revision < node.op->revision) {
+    return cat("the kernel is for revision ", abi.revision, " of the op, not ", node.op->revision);
+  }
+  if ((abi.flags & TENON_KERNEL_EMPTY_INPUTS) == 0 && has_empty_input(node))
+    return "an input is empty";
+  const bool last = choice.device->prefers_channels_last();
+  if (node.attrs.find("channels_last") != nullptr && node.attr<bool>("channels_last") != last) {
+    return "the device uses the other layout";
+  }
+  return "";
+}
+
+Status ask(const Node& node, const KernelChoice& choice) {
+  if (const std::string objection = known_objection(node, choice); !objection.empty()) {
+    return absl::UnimplementedError(objection);
+  }
+  if (choice.kernel->abi.accept == nullptr) return absl::OkStatus();
+  const AbiNode abi_node(node, choice.loop.get(), nullptr);
+  const TenonSettings settings{.struct_size = sizeof settings};
+  const TenonCall call = make_call(choice, abi_node, settings);
+  TenonError error{};
+  const TenonCode code = choice.kernel->abi.accept(&call, &error);
+  if (code != TENON_UNIMPLEMENTED) check_stage(node, choice, code, error);
+  return plugin_status(code, error);
+}
+
+}  // namespace
+
+StatusOr<KernelChoice> offer(const Node& node, const Device& device) {
+  Status first_refusal;
+  KernelChoice choice{&device};
+  const auto any_accepts = [&](std::span<const Kernel> kernels) {
+    return std::ranges::any_of(kernels, [&](const Kernel& kernel) {
+      choice.kernel = &kernel;
+      const Status answer = ask(node, choice);
+      first_refusal.Update(answer);
+      return answer.ok();
+    });
+  };
+  if (any_accepts(device.type().kernels(node.op->name))) return choice;
+  const std::span<const Kernel> compilers = device.type().kernels(TENON_OP_LOOP);
+  if (!compilers.empty()) choice.loop = lower_to_loops(node);
+  if (choice.loop && any_accepts(compilers)) return choice;
+  return first_refusal.ok() ? absl::UnimplementedError("no kernel") : first_refusal;
+}
+
+PreparedKernel::PreparedKernel(const Node& node, const KernelChoice& choice,
+                               std::span<const void* const> constants,
+                               const TenonSettings& settings) {
+  if (choice.kernel->abi.prepare == nullptr) return;
+  AbiNode abi_node(node, choice.loop.get(), nullptr);
+  uint64_t given = 0;
+  for (size_t i = 0; i < constants.size(); ++i) {
+    if (constants[i] == nullptr) continue;
+    abi_node.set_constant(i, constants[i]);
+    if (i < 64) given |= uint64_t{1} << i;
+  }
+  const TenonCall call = make_call(choice, abi_node, settings);
+  TenonError error{};
+  check_stage(node, choice, choice.kernel->abi.prepare(&call, &result_, &error), error);
+  result_.copied_inputs &= given;
+}
+
+PreparedKernel::~PreparedKernel() {
+  if (result_.destroy != nullptr) result_.destroy(result_.state);
+}
+
+BoundKernel::BoundKernel(const Node& node, const KernelChoice& choice,
+                         std::shared_ptr<const PreparedKernel> prepared,
+                         const SymbolValues& symbols, const TenonSettings& settings)
+    : node_(node),
+      choice_(choice),
+      prepared_(std::move(prepared)),
+      abi_node_(node, choice.loop.get(), &symbols),
+      settings_(settings),
+      call_(make_call(choice, abi_node_, settings_)) {
+  call_.prepared = prepared_->state();
+  if (const auto bind = choice.kernel->abi.bind) {
+    TenonError error{};
+    check_stage(node, choice, bind(&call_, &result_, &error), error);
+  }
+  call_.bound = result_.state;
+}
+
+BoundKernel::~BoundKernel() {
+  if (result_.destroy != nullptr) result_.destroy(result_.state);
+}
+
+void BoundKernel::run(const KernelArguments& arguments) const {
+  TenonCall call = call_;
+  call.queue = arguments.queue;
+  call.inputs = arguments.inputs;
+  call.outputs = arguments.outputs;
+  call.scratch = arguments.scratch;
+  call.fault_word = arguments.fault_word;
+  call.fault_id = arguments.fault_id;
+  TenonError error;  // not zeroed: this is the path of every step
+  error.message[0] = '\0';
+  check_stage(node_, choice_, choice_.kernel->abi.run(&call, &error), error);
+}
+
+}  // namespace tenon

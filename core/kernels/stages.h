@@ -1,0 +1,79 @@
+// The host's side of a kernel's life: accept, prepare, bind, run, destroy.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+
+#include "core/devices/device.h"
+#include "core/kernels/abi_node.h"
+
+namespace tenon {
+
+// A kernel that has accepted a node.
+struct KernelChoice {
+  const Device* device = nullptr;
+  const Kernel* kernel = nullptr;
+  std::shared_ptr<const LoopProgram> loop;  // if the kernel takes the node as a loop program
+};
+
+// Asks the device's kernels for the op, and then its loop compiler. A refusal carries the reason.
+StatusOr<KernelChoice> offer(const Node& node, const Device& device);
+
+class PreparedKernel {
+ public:
+  // `constants` has the host address of each constant input, and null for the others.
+  PreparedKernel(const Node& node, const KernelChoice& choice,
+                 std::span<const void* const> constants, const TenonSettings& settings);
+  PreparedKernel(const PreparedKernel&) = delete;
+  PreparedKernel& operator=(const PreparedKernel&) = delete;
+  ~PreparedKernel();
+
+  void* state() const { return result_.state; }
+  // Whether the state holds the constant, so that runs need not be given it.
+  bool has_copied(size_t input) const {
+    return input < 64 && (result_.copied_inputs >> input & 1) != 0;
+  }
+
+ private:
+  TenonPrepared result_{.struct_size = sizeof(TenonPrepared)};
+};
+
+// Where one run of a kernel finds its data.
+struct KernelArguments {
+  const TenonMemory* inputs = nullptr;
+  const TenonMemory* outputs = nullptr;
+  TenonMemory scratch{};
+  void* queue = nullptr;
+  TenonMemory fault_word{};
+  int32_t fault_id = 0;
+};
+
+// Immutable, so any number of threads may run it. `node` and `choice` must outlive it.
+class BoundKernel {
+ public:
+  BoundKernel(const Node& node, const KernelChoice& choice,
+              std::shared_ptr<const PreparedKernel> prepared, const SymbolValues& symbols,
+              const TenonSettings& settings);
+  BoundKernel(const BoundKernel&) = delete;
+  BoundKernel& operator=(const BoundKernel&) = delete;
+  ~BoundKernel();
+
+  size_t scratch_size() const { return result_.scratch_size; }
+  // Empty where the kernel does not say.
+  std::string algorithm() const { return result_.algorithm != nullptr ? result_.algorithm : ""; }
+  std::string precision() const { return result_.precision != nullptr ? result_.precision : ""; }
+
+  void run(const KernelArguments& arguments) const;
+
+ private:
+  const Node& node_;
+  const KernelChoice& choice_;
+  std::shared_ptr<const PreparedKernel> prepared_;
+  AbiNode abi_node_;
+  TenonSettings settings_;
+  TenonCall call_;
+  TenonBound result_{.struct_size = sizeof(TenonBound)};
+};
+
+}  // namespace tenon

@@ -1,0 +1,26 @@
+// The fused forms of MatMul and Conv: activation(op(x, w) + bias + residual).
+//
+// They are ops of their own, so that a kernel for the plain op never meets an epilogue.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "core/ops/op_def.h"
+
+namespace tenon {
+
+// The positions of the optional operands.
+inline constexpr int kBiasInput = 2;
+inline constexpr int kResidualInput = 3;
+
+// The definition of the fused form of `plain`.
+OpDef with_epilogue(const OpDef& plain);
+
+// The fused form of a plain or fused op, if it has one.
+const OpDef* fused_form(const OpDef& op);
+
+// The axis of the result along which the bias runs.
+int64_t bias_axis(const Attrs& attrs, int64_t rank);
+
+}  // namespace tenon

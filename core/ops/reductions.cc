@@ -1,0 +1,77 @@
+// The ops that combine or order elements along axes.
+#include "core/ops/checks.h"
+#include "core/ops/op_def.h"
+#include "core/ops/ops.h"
+
+namespace tenon {
+namespace {
+
+DType expect_combinable(const Node& node) {
+  const auto& kind = node.attr<std::string>("kind");
+  expect_reduction_kind(kind);
+  const bool orders = kind == "min" || kind == "max";
+  return expect_dtype(node.inputs, orders ? Domain::kOrdered : Domain::kNumbers);
+}
+
+Shape reduced_shape(const Node& node) {
+  Shape shape = node.inputs[0].shape();
+  const auto& axes = node.attr<Ints>("axes");
+  expect_axes(axes, std::ssize(shape));
+  for (const int64_t axis : axes) shape[axis] = 1;
+  return shape;
+}
+
+Types infer_reduce(const Node& node) { return {{expect_combinable(node), reduced_shape(node)}}; }
+
+std::optional<Shape> track_reduce(const Node& node, const std::vector<Shape>& operands) {
+  if (node.attr<std::string>("kind") != "prod" || product(node.types[0].shape) != 1) {
+    return std::nullopt;
+  }
+  return Shape{product(operands[0])};
+}
+
+Types infer_mean(const Node& node) {
+  return {{expect_dtype(node.inputs, Domain::kNumbers), reduced_shape(node)}};
+}
+
+Values decompose_mean(const Values& in, const Attrs& attrs) {
+  const Value x = widened(in[0]);
+  const auto& axes = attrs.get<Ints>("axes");
+  const Value count = dim_value(x.graph(), product(permuted(x.shape(), axes)));
+  return {cast(reduce(x, "sum", axes) / cast(count, x.dtype()), in[0].dtype())};
+}
+
+Types infer_scan(const Node& node) {
+  expect_combinable(node);
+  expect_axis(node.attr<int64_t>("axis"), node.inputs[0].rank());
+  return {node.inputs[0].type()};
+}
+
+Types infer_argsort(const Node& node) {
+  expect_dtype(node.inputs, Domain::kOrdered);
+  expect_axis(node.attr<int64_t>("axis"), node.inputs[0].rank());
+  return {{DType::int64, node.inputs[0].shape()}};
+}
+
+}  // namespace
+
+std::vector<OpDef> reduction_ops() {
+  return {
+      {.name = "Reduce",
+       .attrs = {required<std::string>("kind"), required<Ints>("axes")},
+       .infer = infer_reduce,
+       .track = track_reduce},
+      {.name = "Mean",
+       .attrs = {required<Ints>("axes")},
+       .infer = infer_mean,
+       .decompose = decompose_mean},
+      {.name = "Scan",
+       .attrs = {required<std::string>("kind"), required<int64_t>("axis")},
+       .infer = infer_scan},
+      {.name = "ArgSort",
+       .attrs = {required<int64_t>("axis"), {"descending", false}},
+       .infer = infer_argsort},
+  };
+}
+
+}  // namespace tenon

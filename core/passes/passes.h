@@ -1,0 +1,29 @@
+// The rule sets, one a file, and the pipeline that applies them.
+#pragma once
+
+#include <memory>
+
+#include "core/passes/placement.h"
+#include "core/passes/rewrite.h"
+
+namespace tenon {
+
+// Removes ops that do nothing, joins those that compose, and folds scalar constants.
+Rules algebra_rules();
+// Recognises composites that an exporter wrote out.
+Rules composite_rules();
+// Moves constant scales and shifts, such as a batch norm, into a convolution's or matmul's weights.
+Rules scale_folding_rules();
+// Moves transposes towards the outputs, until they cancel or a matmul absorbs them.
+Rules transpose_sinking_rules();
+// Turns a transpose that moves no element into a reshape. Sinking cannot see through those, so
+// this comes after it.
+Rules transpose_cleanup_rules();
+// Attaches a bias, a residual and an activation to a matmul or convolution, where the device that
+// runs it accepts them.
+Rules epilogue_rules(const Placer& placer);
+
+// Simplifies the graph, unless told not to, and brings it to ops that the placer's devices accept.
+std::unique_ptr<Graph> run_passes(const Graph& graph, const Placer& placer, bool optimize);
+
+}  // namespace tenon

@@ -1,0 +1,118 @@
+#include "core/passes/placement.h"
+
+#include <algorithm>
+
+#include "core/devices/registry.h"
+#include "core/error.h"
+#include "core/graph/analysis.h"
+#include "core/ops/op_def.h"
+#include "core/ops/ops.h"
+#include "core/passes/rewrite.h"
+
+namespace tenon {
+namespace {
+
+// Deeper chains than this are not worth following; they merely run on the device.
+constexpr int kMaxShapeArithmeticDepth = 8;
+
+bool is_shape_arithmetic(const Node& node, int depth = 0) {
+  if (node.is_constant || node.op->name == "Sizes") return true;
+  const auto small = [](const TensorType& type) {
+    return is_static(type.shape) && product(type.shape).value() <= kMaxLiteralSize;
+  };
+  const auto from_shapes = [&](Value input) {
+    return !input || is_shape_arithmetic(input.node(), depth + 1);
+  };
+  return depth < kMaxShapeArithmeticDepth && !node.inputs.empty() &&
+         std::ranges::all_of(node.types, small) && std::ranges::all_of(node.inputs, from_shapes);
+}
+
+// The same image op, computed in the other layout.
+Value in_other_layout(Value root) {
+  const bool last = !root.node().attr<bool>("channels_last");
+  const Ints perm = last ? to_channels_last(root.rank()) : to_channels_first(root.rank());
+  Values inputs = root.node().inputs;
+  inputs[0] = transpose(inputs[0], perm);
+  return transpose(rebuild(root, inputs, {{"channels_last", last}}), inverse_permutation(perm));
+}
+
+// Builds `make(node)` in a graph of its own, and says whether `test` holds for any of its nodes.
+template <typename Make, typename Test>
+bool any_part(const Node& node, const Make& make, const Test& test) {
+  Graph trial;
+  Values inputs;
+  for (const Value input : node.inputs) {
+    if (!input) {
+      inputs.emplace_back();
+      continue;
+    }
+    // An input's dimensions must be plain symbols; these are named for what they stand for.
+    TensorType type = input.type();
+    for (Dim& dim : type.shape) {
+      if (!dim.is_constant()) dim = Dim::symbol(dim.to_string());
+    }
+    const Value stand_in = trial.add_input("", type);
+    inputs.push_back(input.is_constant() ? emit("GuaranteeConst", {stand_in}) : stand_in);
+  }
+  const Value result = make(trial.add_node(*node.op, inputs, node.attrs)[0]);
+  return std::ranges::any_of(ancestors(result), [&](const Node* part) {
+    return !part->op->has(kBuiltIn) && !is_shape_arithmetic(*part) && test(*part);
+  });
+}
+
+Value decomposed(Value root) {
+  return root.node().op->decompose(root.node().inputs, root.node().attrs).at(0);
+}
+
+bool accepts_in_other_layout(const Device& device, const Node& node) {
+  if (!node.op->has(kImage) || node.attr<bool>("channels_last") == device.prefers_channels_last())
+    return false;
+  return any_part(node, in_other_layout,
+                  [&](const Node& part) { return part.op == node.op && offer(part, device).ok(); });
+}
+
+bool accepts_a_part(const Device& device, const Node& node) {
+  if (node.op->decompose == nullptr) return false;
+  return any_part(node, decomposed, [&](const Node& part) {
+    return offer(part, device).ok() || accepts_in_other_layout(device, part) ||
+           accepts_a_part(device, part);
+  });
+}
+
+}  // namespace
+
+std::span<const Device* const> Placer::devices_for(const Node& node) const {
+  const bool skip_first =
+      chain_.size() > 1 && !is_host_device(device()) && is_shape_arithmetic(node);
+  return std::span(chain_).subspan(skip_first ? 1 : 0);
+}
+
+Value Placer::legalize(Value root) const {
+  const Node& node = root.node();
+  if (node.op->decompose == nullptr) return {};
+  for (const Device* device : devices_for(node)) {
+    if (offer(node, *device).ok()) return {};
+    if (accepts_in_other_layout(*device, node)) return in_other_layout(root);
+    if (accepts_a_part(*device, node)) return decomposed(root);
+  }
+  return decomposed(root);
+}
+
+StatusOr<Assignment> Placer::try_assign(const Node& node) const {
+  Assignment assignment;
+  std::vector<std::string> reasons;
+  for (const Device* candidate : devices_for(node)) {
+    StatusOr<KernelChoice> choice = offer(node, *candidate);
+    if (choice.ok()) {
+      assignment.choice = *std::move(choice);
+      assignment.is_fallback = !assignment.refusal.empty() && !is_host_device(device());
+      return assignment;
+    }
+    if (candidate == &device()) assignment.refusal = std::string(choice.status().message());
+    reasons.push_back(cat(candidate->name(), ": ", choice.status().message()));
+  }
+  return absl::UnimplementedError(
+      cat("no device can run ", describe(node), " (", join(reasons), ")"));
+}
+
+}  // namespace tenon

@@ -1,0 +1,185 @@
+#include "core/runtime/binding.h"
+
+#include <algorithm>
+
+#include "core/elements.h"
+#include "core/error.h"
+#include "core/ops/op_def.h"
+#include "core/runtime/memory_planner.h"
+
+namespace tenon {
+namespace {
+
+SymbolValues values_in(const Dim& dim, const SymbolValues& symbols) {
+  std::set<std::string> names;
+  dim.collect_symbols(names);
+  SymbolValues values;
+  for (const std::string& name : names) values[name] = symbols.at(name);
+  return values;
+}
+
+// Assumptions mostly fail because a dimension is 0 or 1. Fixing only those keeps the rest general.
+Miss miss_on(const Dim& dim, const SymbolValues& symbols) {
+  const SymbolValues all = values_in(dim, symbols);
+  SymbolValues special = all;
+  std::erase_if(special, [](const auto& symbol) { return symbol.second > 1; });
+  return {special.empty() ? all : special};
+}
+
+std::optional<Miss> check_guards(const std::vector<Guard>& guards, const SymbolValues& symbols) {
+  Miss wanted;
+  for (const Guard& guard : guards) {
+    if (guard.kind == Guard::kFixed) {
+      wanted.symbols.merge(values_in(guard.dim, symbols));
+    } else if (!guard.holds(symbols)) {
+      return miss_on(guard.dim, symbols);
+    }
+  }
+  return wanted.symbols.empty() ? std::nullopt : std::optional(wanted);
+}
+
+class Binder {
+ public:
+  Binder(const Plan& plan, const Prologue& prologue, const Segment& segment,
+         const TenonSettings& settings, BoundSegment& bound)
+      : plan_(plan),
+        prologue_(prologue),
+        segment_(segment),
+        settings_(settings),
+        bound_(bound),
+        planners_{MemoryPlanner(kHostAlignment), MemoryPlanner(plan.device->alignment())} {}
+
+  std::optional<Miss> run() {
+    bound_.buffers.resize(segment_.end_buffer - segment_.first_buffer);
+    for (int index = segment_.first_step; index < segment_.end_step; ++index) {
+      const Step& step = plan_.steps[index];
+      with_context([&] { return describe(*step.node); },
+                   [&] {
+                     for (const int buffer : step.outputs)
+                       slot(buffer).size = size_of(plan_.buffers[buffer].value);
+                   });
+      const bool writes =
+          std::ranges::any_of(step.outputs, [&](int buffer) { return slot(buffer).size > 0; });
+      if (step.kind == Step::kKernel && writes) {
+        if (std::optional<Miss> miss = unexpected_empty_input(*step.node)) return miss;
+      }
+      bound_.steps.push_back(writes ? bind_step(index) : BoundStep());
+      place_buffers(index);
+    }
+    for (const Memory memory : {kHostMemory, kDeviceMemory})
+      bound_.arena_sizes[memory] = planners_[memory].arena_size();
+    return std::nullopt;
+  }
+
+ private:
+  BoundBuffer& slot(int buffer) { return bound_.buffers[buffer - segment_.first_buffer]; }
+
+  size_t size_of(Value value) const {
+    return byte_size(value.dtype(), evaluate(value.shape(), bound_.symbols));
+  }
+
+  // Once the dimension is a constant 0, placement finds a kernel that can cope.
+  std::optional<Miss> unexpected_empty_input(const Node& node) const {
+    if ((plan_.assignment(node).choice.kernel->abi.flags & TENON_KERNEL_EMPTY_INPUTS) != 0)
+      return std::nullopt;
+    for (const Value input : node.inputs) {
+      if (!input) continue;
+      for (const Dim& dim : input.shape()) {
+        if (dim.evaluate(bound_.symbols) == 0) return miss_on(dim, bound_.symbols);
+      }
+    }
+    return std::nullopt;
+  }
+
+  BoundStep bind_step(int index) {
+    const Step& step = plan_.steps[index];
+    const Node& node = *step.node;
+    BoundStep bound;
+    if (step.kind == Step::kKernel) {
+      bound.kernel = std::make_unique<BoundKernel>(
+          node, plan_.assignment(node).choice, prologue_.kernels[index], bound_.symbols, settings_);
+      return bound;
+    }
+    bound.copy_size = slot(step.outputs[0]).size;
+    if (step.kind == Step::kWriteSizes) {
+      const Ints values = evaluate(node.attr<Shape>("values"), bound_.symbols);
+      bound.sizes = unwrap(Tensor::allocate(node.types[0].dtype, {std::ssize(values)}));
+      for (int64_t i = 0; i < std::ssize(values); ++i) set_element(bound.sizes, i, values[i]);
+    }
+    return bound;
+  }
+
+  // Whether the buffer is in this segment's arena, and free after step `index`.
+  bool dies_at(int buffer, int index) const {
+    return buffer >= segment_.first_buffer && plan_.buffers[buffer].kind == Buffer::kArena &&
+           plan_.buffers[buffer].last_step == index;
+  }
+
+  // The input whose memory the kernel's first output can take over, or kNoBuffer.
+  int overwritable_input(int index) const {
+    const Step& step = plan_.steps[index];
+    if (step.kind != Step::kKernel || plan_.buffers[step.outputs[0]].kind != Buffer::kArena)
+      return kNoBuffer;
+    const Node& node = *step.node;
+    const KernelChoice& choice = plan_.assignment(node).choice;
+    if (choice.loop && !node.op->has(kElementwise)) return kNoBuffer;
+    for (size_t i = 0; i < std::min<size_t>(step.inputs.size(), 64); ++i) {
+      const int buffer = step.inputs[i];
+      if ((choice.kernel->abi.overwritable_inputs >> i & 1) != 0 && dies_at(buffer, index) &&
+          node.inputs[i].type() == node.types[0] && std::ranges::count(step.inputs, buffer) == 1) {
+        return buffer;
+      }
+    }
+    return kNoBuffer;
+  }
+
+  void place_buffers(int index) {
+    const Step& step = plan_.steps[index];
+    const int overwritten = overwritable_input(index);
+    for (const int buffer : step.outputs) {
+      if (plan_.buffers[buffer].kind != Buffer::kArena) continue;
+      const bool in_place = buffer == step.outputs[0] && overwritten != kNoBuffer;
+      slot(buffer).offset =
+          in_place ? slot(overwritten).offset : planner(buffer).take(slot(buffer).size);
+    }
+    if (BoundStep& bound = bound_.steps.back(); bound.kernel) {
+      bound.scratch_offset = planner(step.outputs[0]).take(bound.kernel->scratch_size());
+      planner(step.outputs[0]).give_back(bound.scratch_offset, bound.kernel->scratch_size());
+    }
+    std::set<int> touched(step.inputs.begin(), step.inputs.end());
+    touched.insert(step.outputs.begin(), step.outputs.end());
+    for (const int buffer : touched) {
+      if (buffer != overwritten && dies_at(buffer, index))
+        planner(buffer).give_back(slot(buffer).offset, slot(buffer).size);
+    }
+  }
+
+  MemoryPlanner& planner(int buffer) { return planners_[plan_.buffers[buffer].memory]; }
+
+  const Plan& plan_;
+  const Prologue& prologue_;
+  const Segment& segment_;
+  const TenonSettings& settings_;
+  BoundSegment& bound_;
+  std::array<MemoryPlanner, kNumMemories> planners_;
+};
+
+}  // namespace
+
+std::variant<std::shared_ptr<const BoundSegment>, Miss> bind_segment(
+    const Plan& plan, const Prologue& prologue, const Segment& segment, SymbolValues symbols,
+    const TenonSettings& settings) {
+  if (std::optional<Miss> miss = check_guards(segment.guards, symbols)) return *miss;
+  auto bound = std::make_shared<BoundSegment>();
+  bound->symbols = std::move(symbols);
+  if (std::optional<Miss> miss = Binder(plan, prologue, segment, settings, *bound).run())
+    return *miss;
+  if (&segment == &plan.segments.back()) {
+    for (const Value output : plan.graph->outputs()) {
+      bound->output_shapes.push_back(evaluate(output.shape(), bound->symbols));
+    }
+  }
+  return bound;
+}
+
+}  // namespace tenon

@@ -1,0 +1,52 @@
+// Binding: what a segment of a plan needs for one set of shapes and settings.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <variant>
+#include <vector>
+
+#include "core/runtime/plan.h"
+#include "core/runtime/prologue.h"
+
+namespace tenon {
+
+struct BoundStep {
+  // Null for other kinds of step, and for a kernel with nothing to write.
+  std::unique_ptr<const BoundKernel> kernel;
+  size_t scratch_offset = 0;
+  size_t copy_size = 0;
+  Tensor sizes;  // what a Sizes node writes
+};
+
+struct BoundBuffer {
+  size_t size = 0;
+  size_t offset = 0;  // in its segment's arena
+};
+
+// Immutable, and shared by the runs that have these shapes.
+struct BoundSegment {
+  SymbolValues symbols;
+  // From the segment's first step and first buffer on.
+  std::vector<BoundStep> steps;
+  std::vector<BoundBuffer> buffers;
+  std::array<size_t, kNumMemories> arena_sizes{};
+  // In the last segment only.
+  std::vector<Ints> output_shapes;
+};
+
+// The plan does not hold for these values, and the program must be specialised.
+struct Miss {
+  // The symbols to fix.
+  SymbolValues symbols;
+  // Two input dimensions that share a name differ.
+  bool names_clash = false;
+};
+
+std::variant<std::shared_ptr<const BoundSegment>, Miss> bind_segment(const Plan& plan,
+                                                                     const Prologue& prologue,
+                                                                     const Segment& segment,
+                                                                     SymbolValues symbols,
+                                                                     const TenonSettings& settings);
+
+}  // namespace tenon

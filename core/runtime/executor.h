@@ -1,0 +1,54 @@
+// Runs the steps of a plan.
+#pragma once
+
+#include <array>
+#include <functional>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "core/runtime/binding.h"
+#include "core/runtime/workspace.h"
+
+namespace tenon {
+
+// Called after each step has finished, with its time in milliseconds.
+using StepObserver = std::function<void(const Plan&, const Step&, const BoundStep&, double)>;
+
+// One run of a plan. Its destructor waits for whatever is still queued, so that a failed run
+// leaves nothing that could write to freed memory.
+class Execution {
+ public:
+  Execution(const Plan& plan, const Prologue& prologue, Workspace& workspace,
+            std::span<const Tensor> inputs);
+  Execution(const Execution&) = delete;
+  Execution& operator=(const Execution&) = delete;
+  ~Execution();
+
+  // Runs the next segment, and returns the sizes that it read, if it is not the last.
+  Ints run(std::shared_ptr<const BoundSegment> bound, const StepObserver& observer);
+  // After the last segment.
+  std::vector<Tensor> outputs();
+
+ private:
+  void locate_buffers(const Segment& segment, const BoundSegment& bound);
+  void run_step(int index, const BoundStep& bound);
+  void run_kernel(int index, const BoundStep& bound);
+  void copy(const Step& step, size_t size);
+  void wait();
+
+  const Plan& plan_;
+  const Prologue& prologue_;
+  Workspace& workspace_;
+  std::span<const Tensor> inputs_;
+  std::vector<std::shared_ptr<const BoundSegment>> segments_;  // queued work may still use them
+  std::vector<Tensor> dense_inputs_;
+  std::vector<Block> outputs_;
+  std::vector<TenonMemory> places_;    // by buffer
+  std::vector<TenonMemory> operands_;  // of the current step
+  std::array<void*, kNumMemories> arenas_{};
+  bool queue_is_busy_ = false;
+  bool may_fault_ = false;
+};
+
+}  // namespace tenon

@@ -1,0 +1,179 @@
+#include "core/runtime/plan.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "absl/strings/str_join.h"
+#include "core/error.h"
+#include "core/graph/analysis.h"
+#include "core/ops/op_def.h"
+
+namespace tenon {
+namespace {
+
+bool reads_sizes(const Node& node) { return node.op->name == "ReadSizes"; }
+
+std::vector<Assignment> assign_all(const Graph& graph, const Placer& placer) {
+  std::vector<Assignment> assignments(graph.num_values());
+  std::map<std::string, std::string> failures;  // the first of each op
+  for (const Node* node : live_nodes(graph)) {
+    if (node->op->has(kBuiltIn)) continue;
+    StatusOr<Assignment> assignment = placer.try_assign(*node);
+    if (assignment.ok()) {
+      assignments[node->first_value_id] = *std::move(assignment);
+    } else {
+      failures.emplace(node->op->name, assignment.status().message());
+    }
+  }
+  std::vector<std::string> messages;
+  messages.reserve(failures.size());
+  for (const auto& [op, message] : failures) messages.push_back(message);
+  if (!messages.empty()) unimplemented(absl::StrJoin(messages, "; "));
+  return assignments;
+}
+
+// The nodes that a run computes. Each read of sizes comes as early as its operands allow, so that
+// little is done twice when a guard on those sizes fails.
+std::vector<const Node*> schedule(const Graph& graph) {
+  std::vector<const Node*> nodes = live_nodes(graph);
+  const int reads =
+      static_cast<int>(std::ranges::count_if(nodes, [](const Node* n) { return reads_sizes(*n); }));
+  std::vector<int> needed_by(graph.num_values(), reads);
+  std::vector<std::pair<int, const Node*>> ranked(nodes.size());
+  int read = reads;
+  for (size_t i = nodes.size(); i-- > 0;) {
+    const Node& node = *nodes[i];
+    const int rank = reads_sizes(node) ? --read : needed_by[node.first_value_id];
+    ranked[i] = {rank, &node};
+    for (const Value input : node.inputs) {
+      if (!input) continue;
+      int& earliest = needed_by[input.node().first_value_id];
+      earliest = std::min(earliest, rank);
+    }
+  }
+  std::ranges::stable_sort(ranked, {}, &std::pair<int, const Node*>::first);
+  nodes.clear();
+  for (const auto& [rank, node] : ranked) {
+    if (!node->is_constant && !node->op->has(kView) && node->op->name != "Input")
+      nodes.push_back(node);
+  }
+  return nodes;
+}
+
+class Planner {
+ public:
+  explicit Planner(Plan& plan)
+      : plan_(plan), graph_(*plan.graph), homes_(graph_.num_values(), {kNoBuffer, kNoBuffer}) {}
+
+  void run() {
+    plan_.segments.emplace_back();
+    for (int i = 0; i < std::ssize(graph_.inputs()); ++i) {
+      plan_.buffers[add_buffer(Buffer::kInput, kHostMemory, graph_.inputs()[i])].index = i;
+    }
+    for (const Node* node : schedule(graph_)) add_node(*node);
+    for (int i = 0; i < std::ssize(graph_.outputs()); ++i) add_output(i);
+    close_segment();
+    distribute_guards();
+  }
+
+ private:
+  int add_buffer(Buffer::Kind kind, Memory memory, Value value) {
+    const int buffer = static_cast<int>(plan_.buffers.size());
+    plan_.buffers.push_back({kind, memory, value});
+    if (kind != Buffer::kConstant) homes_[value.id()][memory] = buffer;
+    return buffer;
+  }
+
+  void add_step(Step step) {
+    for (const std::vector<int>* buffers : {&step.inputs, &step.outputs}) {
+      for (const int buffer : *buffers) {
+        if (buffer != kNoBuffer)
+          plan_.buffers[buffer].last_step = static_cast<int>(plan_.steps.size());
+      }
+    }
+    plan_.steps.push_back(std::move(step));
+  }
+
+  // A buffer in `memory` that holds the value, after a copy if need be.
+  int locate(Value value, Memory memory) {
+    if (!value) return kNoBuffer;
+    value = viewed(value);
+    if (value.is_constant()) return add_buffer(Buffer::kConstant, memory, value);
+    const auto& homes = homes_[value.id()];
+    if (homes[memory] == kNoBuffer) {
+      const int source = homes[memory == kHostMemory ? kDeviceMemory : kHostMemory];
+      add_step({Step::kCopy, &value.node(), {source}, {add_buffer(Buffer::kArena, memory, value)}});
+    }
+    return homes[memory];
+  }
+
+  void add_node(const Node& node) {
+    Step step{Step::kKernel, &node};
+    Memory memory = kHostMemory;
+    if (node.op->has(kBuiltIn)) {
+      step.kind = reads_sizes(node) ? Step::kReadSizes : Step::kWriteSizes;
+    } else {
+      memory = memory_of(*plan_.assignment(node).choice.device);
+    }
+    for (const Value input : node.inputs) step.inputs.push_back(locate(input, memory));
+    for (const Value output : node.outputs())
+      step.outputs.push_back(add_buffer(Buffer::kArena, memory, output));
+    add_step(std::move(step));
+    if (reads_sizes(node)) {
+      close_segment();
+      const Segment last = plan_.segments.back();
+      plan_.segments.push_back({.first_step = last.end_step, .first_buffer = last.end_buffer});
+    }
+  }
+
+  // An output is written in place, unless its memory is an input's, a constant's or another
+  // output's.
+  void add_output(int index) {
+    const Value value = viewed(graph_.outputs()[index]);
+    int buffer = locate(value, kHostMemory);
+    if (plan_.buffers[buffer].kind != Buffer::kArena) {
+      const int source = buffer;
+      buffer = add_buffer(Buffer::kOutput, kHostMemory, value);
+      add_step({Step::kCopy, &value.node(), {source}, {buffer}});
+    }
+    plan_.buffers[buffer].kind = Buffer::kOutput;
+    plan_.buffers[buffer].index = index;
+  }
+
+  void close_segment() {
+    plan_.segments.back().end_step = static_cast<int>(plan_.steps.size());
+    plan_.segments.back().end_buffer = static_cast<int>(plan_.buffers.size());
+  }
+
+  void distribute_guards() {
+    std::map<std::string, size_t> known_from;  // symbols that are not here come with the inputs
+    for (size_t i = 1; i < plan_.segments.size(); ++i) {
+      std::set<std::string> symbols;
+      collect_defined_symbols(*plan_.steps[plan_.segments[i].first_step - 1].node, symbols);
+      for (const std::string& symbol : symbols) known_from.emplace(symbol, i);
+    }
+    for (const Guard& guard : graph_.guards()) {
+      std::set<std::string> symbols;
+      guard.dim.collect_symbols(symbols);
+      size_t segment = 0;
+      for (const std::string& symbol : symbols) segment = std::max(segment, known_from[symbol]);
+      plan_.segments[segment].guards.push_back(guard);
+    }
+  }
+
+  Plan& plan_;
+  const Graph& graph_;
+  std::vector<std::array<int, kNumMemories>> homes_;  // by value id
+};
+
+}  // namespace
+
+Plan make_plan(std::unique_ptr<const Graph> graph, const Placer& placer) {
+  Plan plan{.graph = std::move(graph), .device = &placer.device()};
+  plan.assignments = assign_all(*plan.graph, placer);
+  Planner(plan).run();
+  return plan;
+}
+
+}  // namespace tenon

@@ -1,0 +1,78 @@
+// A plan: the flat list of steps that a run takes, and the buffers between them. It is made once
+// for a program, and holds for all values of the symbols that pass its guards.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "core/graph/graph.h"
+#include "core/passes/placement.h"
+
+namespace tenon {
+
+// A plan uses at most two memories, since every device but the chosen one works on the host's.
+enum Memory { kHostMemory, kDeviceMemory, kNumMemories };
+
+inline constexpr int kNoBuffer = -1;
+
+// The memory of one value, and of its views, in one place.
+struct Buffer {
+  enum Kind {
+    kInput,     // the caller's tensor
+    kConstant,  // from the prologue; each reader has a buffer of its own
+    kOutput,    // allocated by each run and handed to the caller
+    kArena,
+  };
+
+  Kind kind;
+  Memory memory;
+  Value value;
+  int index = 0;       // of the input or the output
+  int last_step = -1;  // that reads or writes it
+};
+
+struct Step {
+  enum Kind {
+    kKernel,
+    kCopy,        // between memories, or into an output
+    kWriteSizes,  // a Sizes node
+    kReadSizes,   // a ReadSizes node, which ends its segment
+  };
+
+  Kind kind;
+  const Node* node;         // for a copy, the one that made the value
+  std::vector<int> inputs;  // buffers; kNoBuffer for an absent operand
+  std::vector<int> outputs;
+};
+
+// A run of steps whose dimensions are all known when it starts.
+struct Segment {
+  int first_step = 0;
+  int end_step = 0;
+  // The buffers that it creates.
+  int first_buffer = 0;
+  int end_buffer = 0;
+  // Those that could not be checked any earlier.
+  std::vector<Guard> guards;
+};
+
+struct Plan {
+  const Assignment& assignment(const Node& node) const { return assignments[node.first_value_id]; }
+
+  std::unique_ptr<const Graph> graph;
+  const Device* device = nullptr;
+  // By the id of a node's first value; for every live node that is not built in.
+  std::vector<Assignment> assignments;
+  std::vector<Buffer> buffers;
+  std::vector<Step> steps;
+  std::vector<Segment> segments;
+};
+
+// Throws UNIMPLEMENTED, listing every op that no device accepts.
+Plan make_plan(std::unique_ptr<const Graph> graph, const Placer& placer);
+
+inline Memory memory_of(const Device& device) {
+  return device.has_own_memory() ? kDeviceMemory : kHostMemory;
+}
+
+}  // namespace tenon

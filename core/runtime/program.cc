@@ -1,0 +1,118 @@
+#include "core/runtime/program.h"
+
+#include <unordered_map>
+
+#include "core/error.h"
+#include "core/graph/analysis.h"
+#include "core/passes/passes.h"
+
+namespace tenon {
+namespace {
+
+// What a node, or a bound step with its kernel's state, is taken to weigh in a cache.
+constexpr size_t kBytesPerStep = 4096;
+
+// Gives `dims` the values `sizes`. False if a symbol already has another.
+bool define_symbols(const Shape& dims, const Ints& sizes, SymbolValues& symbols) {
+  for (size_t i = 0; i < dims.size(); ++i) {
+    const std::string* name = dims[i].as_symbol();
+    if (name != nullptr && symbols.emplace(*name, sizes[i]).first->second != sizes[i]) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+Program::Program(const Graph& graph, const Placer& placer, bool optimize, ConstantCache& cache,
+                 const TenonSettings& settings)
+    : plan_(make_plan(run_passes(graph, placer, optimize), placer)),
+      guaranteed_(guaranteed_inputs(*plan_.graph)),
+      cache_(cache) {
+  if (guaranteed_.empty()) instance_for({}, settings);
+}
+
+size_t Program::byte_size() const { return plan_.graph->nodes().size() * kBytesPerStep; }
+
+std::shared_ptr<Program::Instance> Program::instance_for(std::span<const Tensor> inputs,
+                                                         const TenonSettings& settings) const {
+  Ints identity;
+  for (const int position : guaranteed_) {
+    const Tensor& tensor = inputs[position];
+    identity.push_back(static_cast<int64_t>(tensor.storage_id()));
+    identity.insert(identity.end(), tensor.strides().begin(), tensor.strides().end());
+  }
+  const std::lock_guard lock(mutex_);
+  if (!latest_ || latest_->identity != identity) {
+    // The old instance lives until the new one is whole, so that what they share is not redone.
+    auto fresh = std::make_shared<Instance>();
+    fresh->identity = std::move(identity);
+    fresh->prologue = run_prologue(plan_, inputs, cache_, settings);
+    latest_ = std::move(fresh);
+  }
+  return latest_;
+}
+
+std::variant<std::vector<Tensor>, Miss> Program::run(std::span<const Tensor> inputs,
+                                                     const TenonSettings& settings,
+                                                     Workspace& workspace,
+                                                     const StepObserver& observer) const {
+  const std::shared_ptr<Instance> instance = instance_for(inputs, settings);
+  Execution execution(plan_, instance->prologue, workspace, inputs);
+
+  // A binding is known by the settings, the input shapes and all the sizes read so far.
+  Ints key = {0, settings.threads};
+  for (const Tensor& input : inputs)
+    key.insert(key.end(), input.shape().begin(), input.shape().end());
+  std::shared_ptr<const BoundSegment> previous;
+  Ints sizes;
+  for (const Segment& segment : plan_.segments) {
+    std::shared_ptr<const BoundSegment> bound = instance->bindings.find(key);
+    if (!bound) {
+      SymbolValues symbols;
+      if (previous) {
+        symbols = previous->symbols;
+        const Node& read = *plan_.steps[segment.first_step - 1].node;
+        if (!define_symbols(read.attr<Shape>("symbols"), sizes, symbols)) {
+          invalid(describe(read), ": [", join(sizes), "] gives a dimension a second value");
+        }
+      }
+      for (size_t i = 0; i < inputs.size() && !previous; ++i) {
+        if (!define_symbols(plan_.graph->inputs()[i].shape(), inputs[i].shape(), symbols)) {
+          return Miss{.names_clash = true};
+        }
+      }
+      auto result = bind_segment(plan_, instance->prologue, segment, std::move(symbols), settings);
+      if (const Miss* miss = std::get_if<Miss>(&result)) return *miss;
+      const size_t bytes = (segment.end_step - segment.first_step + 1) * kBytesPerStep;
+      bound = instance->bindings.insert(key, std::get<0>(std::move(result)), bytes);
+    }
+    sizes = execution.run(bound, observer);
+    previous = std::move(bound);
+    ++key[0];
+    key.insert(key.end(), sizes.begin(), sizes.end());
+  }
+  return execution.outputs();
+}
+
+Tensor evaluate_constant(Value value, const Placer& placer) {
+  Graph graph;
+  std::unordered_map<int, Value> copies;
+  for (const Node* node : ancestors(value)) {
+    if (!node->is_constant) return {};
+    Values inputs;
+    for (const Value input : node->inputs)
+      inputs.push_back(input ? copies.at(input.id()) : Value());
+    graph.set_sources(node->sources);
+    const Values results = graph.add_node(*node->op, inputs, node->attrs);
+    for (int i = 0; i < std::ssize(results); ++i) copies[node->output(i).id()] = results[i];
+  }
+  graph.add_output(copies.at(value.id()));
+
+  const TenonSettings settings{.struct_size = sizeof settings, .threads = 1};
+  ConstantCache cache;
+  Workspace workspace(placer.device());
+  return std::get<0>(
+      Program(graph, placer, false, cache, settings).run({}, settings, workspace, nullptr))[0];
+}
+
+}  // namespace tenon

@@ -1,0 +1,252 @@
+#include "core/runtime/prologue.h"
+
+#include <algorithm>
+
+#include "core/error.h"
+#include "core/graph/analysis.h"
+#include "core/ops/op_def.h"
+
+namespace tenon {
+namespace {
+
+using Entry = ConstantCache::Entry;
+
+size_t static_size(Value value) { return byte_size(value.dtype(), evaluate(value.shape())); }
+
+Block block_of(const Tensor& tensor) {
+  const auto dense = std::make_shared<Tensor>(unwrap(tensor.dense()));
+  return {dense, dense->data()};
+}
+
+bool is_guarantee(const Node& node) {
+  return node.op->name == "GuaranteeConst" && node.is_constant && node.inputs[0].is("Input");
+}
+
+int input_position(const Node& guarantee) {
+  const Values& inputs = guarantee.graph->inputs();
+  return static_cast<int>(std::ranges::find(inputs, guarantee.inputs[0]) - inputs.begin());
+}
+
+// Computes constants on demand, and lets go of each after its last reader, so that the folded and
+// the packed form of all weights are never in memory together.
+class PrologueRun {
+ public:
+  PrologueRun(const Plan& plan, std::span<const Tensor> inputs, ConstantCache& cache,
+              const TenonSettings& settings)
+      : plan_(plan),
+        inputs_(inputs),
+        cache_(cache),
+        settings_(settings),
+        constants_(plan.graph->num_values()) {}
+
+  Prologue run() {
+    for (const Node* node : live_nodes(*plan_.graph)) {
+      if (node->is_constant) identify(*node);
+    }
+    for (const Buffer& buffer : plan_.buffers) {
+      if (buffer.kind == Buffer::kConstant) ++state(buffer.value).readers_left;
+    }
+    result_.blocks.resize(plan_.buffers.size());
+    for (const Step& step : plan_.steps) {
+      const auto& kernel =
+          result_.kernels.emplace_back(step.kind == Step::kKernel ? prepare(*step.node) : nullptr);
+      for (size_t i = 0; i < step.inputs.size(); ++i) {
+        if (step.inputs[i] == kNoBuffer) continue;
+        const Buffer& buffer = plan_.buffers[step.inputs[i]];
+        if (buffer.kind != Buffer::kConstant) continue;
+        if (!kernel || !kernel->has_copied(i)) {
+          result_.blocks[step.inputs[i]] =
+              buffer.memory == kHostMemory ? on_host(buffer.value) : on_device(buffer.value);
+        }
+        release(buffer.value);
+      }
+    }
+    return std::move(result_);
+  }
+
+ private:
+  struct Constant {
+    Entry* entry = nullptr;
+    Block held;
+    int readers_left = 0;
+  };
+
+  Constant& state(Value value) { return constants_[viewed(value).id()]; }
+
+  Entry& entry(const std::string& recipe) {
+    return *result_.entries.emplace_back(cache_.entry(recipe));
+  }
+
+  // Views share their operand's state, so an operand is known by its identity and its own type.
+  std::string operand_key(Value value) {
+    return cat(state(value).entry->id, ":", to_string(value.type()));
+  }
+
+  void identify(const Node& node) {
+    if (viewed(node.output()) != node.output()) return;
+    std::string recipe = node.op->name;
+    if (is_guarantee(node)) {
+      const Tensor& tensor = inputs_[input_position(node)];
+      recipe += cat(" ", tensor.storage_id(), type_string(tensor), join(tensor.strides()));
+    } else {
+      for (const auto& [name, value] : node.attrs) recipe += " " + identity_key(value);
+      for (const Value input : node.inputs) {
+        recipe += " " + (input ? operand_key(input) : "_");
+        if (input) ++state(input).readers_left;
+      }
+    }
+    for (const Value output : node.outputs())
+      state(output).entry = &entry(cat(recipe, " #", output.index()));
+  }
+
+  void release(Value value) {
+    if (--state(value).readers_left == 0) state(value).held = nullptr;
+  }
+
+  bool is_ready(Value value) {
+    Constant& constant = state(value);
+    if (constant.held.use_count() == 0) constant.held = constant.entry->block.lock();
+    return constant.held.use_count() != 0;
+  }
+
+  void hold(Value value, const Block& block) {
+    state(value).held = block;
+    state(value).entry->block = block;
+  }
+
+  // Without recursion: a chain of constants may be as long as the graph.
+  Block on_host(Value wanted) {
+    Values stack = {viewed(wanted)};
+    while (!stack.empty()) {
+      const Value value = stack.back();
+      const Node& node = value.node();
+      const size_t depth = stack.size();
+      if (is_ready(value)) {
+        stack.pop_back();
+      } else if (node.op->has(kBuiltIn)) {
+        hold(value, block_of(is_guarantee(node) ? inputs_[input_position(node)]
+                                                : node.attr<Tensor>("value")));
+      } else {
+        for (const Value input : node.inputs) {
+          if (input && !is_ready(input)) stack.push_back(viewed(input));
+        }
+        if (stack.size() == depth) compute(node);
+      }
+    }
+    return state(wanted).held;
+  }
+
+  void compute(const Node& node) {
+    std::vector<TenonMemory> inputs;
+    for (const Value input : node.inputs)
+      inputs.push_back({input ? state(input).held.get() : nullptr});
+    std::vector<TenonMemory> outputs;
+    size_t total = 0;
+    std::vector<Block> blocks;
+    for (const Value output : node.outputs()) {
+      total += static_size(output);
+      outputs.push_back({blocks.emplace_back(allocate_host(static_size(output))).get()});
+    }
+    if (total > 0) {
+      const KernelChoice& choice = plan_.assignment(node).choice;
+      const auto prepared =
+          std::make_shared<PreparedKernel>(node, choice, std::span<const void*>(), settings_);
+      const BoundKernel kernel(node, choice, prepared, {}, settings_);
+      const Block scratch = allocate_host(kernel.scratch_size());
+      kernel.run({inputs.data(), outputs.data(), {scratch.get()}});
+    }
+    for (const Value output : node.outputs()) hold(output, blocks[output.index()]);
+    for (const Value input : node.inputs) {
+      if (input) release(input);
+    }
+  }
+
+  Block on_device(Value value) {
+    Entry& uploaded = entry(cat("upload ", state(value).entry->id));
+    Block block = uploaded.block.lock();
+    if (block.use_count() != 0) return block;
+    const Block source = on_host(value);
+    block = plan_.device->allocate(static_size(value));
+    if (!queue_) queue_.emplace(*plan_.device);
+    queue_->copy(TENON_COPY_TO_DEVICE, source.get(), {block.get()}, static_size(value));
+    queue_->wait();
+    uploaded.block = block;
+    return block;
+  }
+
+  // All that the ABI lets a prepared state depend on.
+  std::string kernel_recipe(const Node& node, const KernelChoice& choice) {
+    std::string recipe = cat("prepare ", choice.device->name(), " ",
+                             reinterpret_cast<uintptr_t>(choice.kernel), " ");
+    if (choice.loop) return recipe + choice.loop->key();
+    for (const auto& [name, value] : node.attrs) {
+      if (!std::holds_alternative<Shape>(value)) recipe += identity_key(value) + " ";
+    }
+    for (const Value input : node.inputs) {
+      if (!input) {
+        recipe += "_ ";
+      } else {
+        recipe += (input.is_constant() ? operand_key(input)
+                                       : cat(name(input.dtype()), "/", input.rank())) +
+                  " ";
+      }
+    }
+    for (const TensorType& type : node.types)
+      recipe += cat(name(type.dtype), "/", type.shape.size(), " ");
+    return recipe;
+  }
+
+  std::shared_ptr<const PreparedKernel> prepare(const Node& node) {
+    const KernelChoice& choice = plan_.assignment(node).choice;
+    Entry& shared = entry(kernel_recipe(node, choice));
+    std::shared_ptr<const PreparedKernel> kernel = shared.prepared.lock();
+    if (kernel) return kernel;
+    std::vector<const void*> constants(node.inputs.size());
+    if (!choice.loop && choice.kernel->abi.prepare != nullptr) {
+      for (size_t i = 0; i < constants.size(); ++i) {
+        if (is_constant_input(node, i)) constants[i] = on_host(node.inputs[i]).get();
+      }
+    }
+    kernel = std::make_shared<PreparedKernel>(node, choice, constants, settings_);
+    shared.prepared = kernel;
+    return kernel;
+  }
+
+  const Plan& plan_;
+  std::span<const Tensor> inputs_;
+  ConstantCache& cache_;
+  const TenonSettings& settings_;
+  std::vector<Constant> constants_;  // by value id
+  Prologue result_;
+  std::optional<Queue> queue_;
+};
+
+}  // namespace
+
+std::shared_ptr<Entry> ConstantCache::entry(const std::string& recipe) {
+  std::weak_ptr<Entry>& slot = entries_[recipe];
+  std::shared_ptr<Entry> found = slot.lock();
+  if (!found) slot = found = std::make_shared<Entry>(Entry{++last_id_});
+  return found;
+}
+
+void ConstantCache::forget_unused() {
+  std::erase_if(entries_, [](const auto& item) { return item.second.expired(); });
+}
+
+std::vector<int> guaranteed_inputs(const Graph& graph) {
+  std::vector<int> positions;
+  for (const Node* node : live_nodes(graph)) {
+    if (is_guarantee(*node)) positions.push_back(input_position(*node));
+  }
+  return positions;
+}
+
+Prologue run_prologue(const Plan& plan, std::span<const Tensor> inputs, ConstantCache& cache,
+                      const TenonSettings& settings) {
+  const std::lock_guard lock(cache.mutex());
+  cache.forget_unused();
+  return PrologueRun(plan, inputs, cache, settings).run();
+}
+
+}  // namespace tenon

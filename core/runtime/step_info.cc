@@ -1,0 +1,58 @@
+#include "core/runtime/step_info.h"
+
+#include "core/error.h"
+#include "core/ops/op_def.h"
+
+namespace tenon {
+namespace {
+
+const char* copy_name(const Plan& plan, const Step& step) {
+  if (plan.buffers[step.outputs[0]].memory == kDeviceMemory) return "upload";
+  return plan.buffers[step.inputs[0]].memory == kDeviceMemory ? "download" : "copy";
+}
+
+// The type that the node computes in: that of its result, unless that is a mere truth value.
+DType working_type(const Node& node) {
+  const bool compares =
+      node.types.empty() || (node.types[0].dtype == DType::bool_ && !node.inputs.empty());
+  return compares ? node.inputs[0].dtype() : node.types[0].dtype;
+}
+
+}  // namespace
+
+StepInfo describe_step(const Plan& plan, const Step& step, const BoundStep* bound) {
+  const Node& node = *step.node;
+  StepInfo info{.op = node.op->name,
+                .sources = node.sources,
+                .result = join(node.types, [](const TensorType& type) { return to_string(type); }),
+                .device = "host",
+                .kernel = "built in",
+                .precision = std::string(name(working_type(node)))};
+  if (step.kind == Step::kCopy) {
+    info.op = "Copy";
+    info.kernel = copy_name(plan, step);
+    if (info.kernel != "copy") info.device = plan.device->name();
+  } else if (step.kind == Step::kKernel) {
+    const Assignment& assignment = plan.assignment(node);
+    info.device = assignment.choice.device->name();
+    info.kernel = assignment.choice.kernel->name;
+    info.refusal = assignment.refusal;
+  }
+  if (bound != nullptr && bound->kernel) {
+    info.algorithm = bound->kernel->algorithm();
+    if (!bound->kernel->precision().empty()) info.precision = bound->kernel->precision();
+  }
+  return info;
+}
+
+std::map<std::string, std::string> fallbacks(const Plan& plan) {
+  std::map<std::string, std::string> ops;
+  for (const Step& step : plan.steps) {
+    if (step.kind != Step::kKernel || !plan.assignment(*step.node).is_fallback) continue;
+    const std::string& op = step.node->op->name;
+    ops.emplace(op, cat(op, " (", plan.assignment(*step.node).refusal, ")"));
+  }
+  return ops;
+}
+
+}  // namespace tenon

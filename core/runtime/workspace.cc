@@ -1,0 +1,57 @@
+#include "core/runtime/workspace.h"
+
+namespace tenon {
+
+void* Workspace::arena(size_t segment, Memory memory, size_t size) {
+  if (arenas_.size() <= segment) arenas_.resize(segment + 1);
+  Arena& arena = arenas_[segment][memory];
+  if (size > arena.size) {
+    arena = {};  // the old block goes first, so that the two never add up
+    arena.block = memory == kHostMemory ? allocate_host(size) : device_.allocate(size);
+    arena.size = size;
+  }
+  return arena.block.get();
+}
+
+TenonMemory Workspace::fault_word() {
+  if (!device_.has_own_memory()) return {&fault_on_host_};
+  if (fault_word_.use_count() == 0) {
+    fault_word_ = device_.allocate(sizeof(int32_t));
+    clear_fault_word();
+  }
+  return {fault_word_.get()};
+}
+
+int32_t Workspace::wait_for_fault() {
+  if (device_.has_own_memory())
+    queue_.copy(TENON_COPY_TO_HOST, &fault_on_host_, fault_word(), sizeof(int32_t));
+  queue_.wait();
+  const int32_t fault = fault_on_host_;
+  if (fault != 0) clear_fault_word();
+  return fault;
+}
+
+void Workspace::clear_fault_word() {
+  fault_on_host_ = 0;
+  if (!device_.has_own_memory()) return;
+  queue_.copy(TENON_COPY_TO_DEVICE, &fault_on_host_, {fault_word_.get()}, sizeof(int32_t));
+  queue_.wait();
+}
+
+std::unique_ptr<Workspace> WorkspacePool::take() {
+  std::unique_lock lock(mutex_);
+  if (idle_.empty()) {
+    lock.unlock();
+    return std::make_unique<Workspace>(device_);
+  }
+  std::unique_ptr<Workspace> workspace = std::move(idle_.back());
+  idle_.pop_back();
+  return workspace;
+}
+
+void WorkspacePool::give_back(std::unique_ptr<Workspace> workspace) {
+  const std::lock_guard lock(mutex_);
+  idle_.push_back(std::move(workspace));
+}
+
+}  // namespace tenon

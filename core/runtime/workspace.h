@@ -1,0 +1,56 @@
+// The memory and the queue of a run, kept for the next one.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "core/devices/device.h"
+#include "core/runtime/plan.h"
+
+namespace tenon {
+
+// What one run owns while it lasts: arenas and a queue. It serves any plan for its device.
+class Workspace {
+ public:
+  explicit Workspace(const Device& device) : device_(device), queue_(device) {}
+
+  Queue& queue() { return queue_; }
+  // The handle of at least `size` bytes. Each segment has its own, which outlive it.
+  void* arena(size_t segment, Memory memory, size_t size);
+  // An int32 in the device's memory that is 0 between runs.
+  TenonMemory fault_word();
+  // After the queued work: what a kernel wrote to the fault word, which is then 0 again.
+  int32_t wait_for_fault();
+
+ private:
+  struct Arena {
+    Block block;
+    size_t size = 0;
+  };
+
+  void clear_fault_word();
+
+  const Device& device_;
+  std::vector<std::array<Arena, kNumMemories>> arenas_;
+  Block fault_word_;
+  int32_t fault_on_host_ = 0;
+  Queue queue_;
+};
+
+// Keeps the workspaces of finished runs for later ones.
+class WorkspacePool {
+ public:
+  explicit WorkspacePool(const Device& device) : device_(device) {}
+
+  std::unique_ptr<Workspace> take();
+  void give_back(std::unique_ptr<Workspace> workspace);
+
+ private:
+  const Device& device_;
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<Workspace>> idle_;
+};
+
+}  // namespace tenon
