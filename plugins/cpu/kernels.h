@@ -1,0 +1,19 @@
+// The CPU device: oneDNN for the ops that it knows, and an evaluator of loop programs for the rest.
+#pragma once
+
+#include "tenon/plugin/registrar.h"
+
+namespace tenon::cpu {
+
+using plugin::Call;
+using plugin::Launch;
+using plugin::Operand;
+using plugin::Registrar;
+
+void add_convolution_kernels(Registrar& registrar);
+void add_loop_kernel(Registrar& registrar);
+void add_matmul_kernels(Registrar& registrar);
+void add_normalization_kernels(Registrar& registrar);
+void add_pooling_kernels(Registrar& registrar);
+
+}  // namespace tenon::cpu

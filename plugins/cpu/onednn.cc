@@ -1,0 +1,202 @@
+#include "plugins/cpu/onednn.h"
+
+#include <algorithm>
+#include <cstring>
+#include <unordered_map>
+
+#include "plugins/cpu/threads.h"
+
+namespace tenon::cpu {
+namespace {
+
+using dnnl::algorithm;
+
+constexpr auto kFloat = dnnl::memory::data_type::f32;
+constexpr auto kInference = dnnl::prop_kind::forward_inference;
+
+const dnnl::engine& engine() {
+  // Never destroyed, so that models may outlive main.
+  static const auto* const instance = new dnnl::engine(dnnl::engine::kind::cpu, 0);
+  return *instance;
+}
+
+dnnl::memory wrap(const Layout& layout, const void* data) {
+  return {layout, engine(), const_cast<void*>(data)};
+}
+
+dnnl::primitive_attr base_attributes() {
+  dnnl::primitive_attr attributes;
+  // With the library's own scratch memory, a primitive is tied to the thread that made it.
+  attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
+  // Otherwise an environment variable could lower the precision.
+  attributes.set_fpmath_mode(dnnl::fpmath_mode::strict);
+  return attributes;
+}
+
+// Version 2 takes an operation's arguments through a separate descriptor.
+template <typename Operation, typename... Arguments>
+dnnl::primitive_desc describe(const dnnl::primitive_attr& attributes,
+                              const Arguments&... arguments) {
+#if DNNL_VERSION_MAJOR >= 3
+  return typename Operation::primitive_desc(engine(), arguments..., attributes);
+#else
+  return typename Operation::primitive_desc(typename Operation::desc(arguments...), attributes,
+                                            engine());
+#endif
+}
+
+}  // namespace
+
+std::string onednn_version() {
+  const dnnl_version_t* version = dnnl_version();
+  return "oneDNN " + std::to_string(version->major) + "." + std::to_string(version->minor) + "." +
+         std::to_string(version->patch);
+}
+
+Layout strided_layout(const Sizes& sizes, const Sizes& strides) { return {sizes, kFloat, strides}; }
+
+Layout dense_layout(const Sizes& sizes) { return strided_layout(sizes, {}); }
+
+Layout any_layout(const Sizes& sizes) { return {sizes, kFloat, dnnl::memory::format_tag::any}; }
+
+Layout image_layout(plugin::Dims dims) {
+  using Tag = dnnl::memory::format_tag;
+  Sizes sizes = to_sizes(dims);
+  std::rotate(sizes.begin() + 1, sizes.end() - 1, sizes.end());
+  return {sizes, kFloat, std::array{Tag::nwc, Tag::nhwc, Tag::ndhwc}.at(sizes.size() - 3)};
+}
+
+Windows Windows::of(const Call& call) {
+  Windows windows{to_sizes(call.ints("strides")), to_sizes(call.ints("dilations")),
+                  to_sizes(call.ints("low")), to_sizes(call.ints("high"))};
+  for (auto& dilation : windows.dilations) --dilation;
+  return windows;
+}
+
+Epilogue::Epilogue(const Call& call)
+    : has_bias_(call.input(kBias)), has_residual_(call.input(kResidual)) {
+  const std::string_view name = call.has_attr("activation") ? call.text("activation") : "";
+  if (name == "Relu") {
+    activation_ = algorithm::eltwise_relu;
+  } else if (name == "Clip" && call.real("min") <= call.real("max")) {
+    activation_ = algorithm::eltwise_clip;
+    alpha_ = static_cast<float>(call.real("min"));
+    beta_ = static_cast<float>(call.real("max"));
+  } else if (name == "Gelu") {
+    activation_ = algorithm::eltwise_gelu_erf;
+  } else if (name == "GeluTanh") {
+    activation_ = algorithm::eltwise_gelu_tanh;
+  } else if (name == "Sigmoid") {
+    activation_ = algorithm::eltwise_logistic;
+  } else if (name == "Tanh") {
+    activation_ = algorithm::eltwise_tanh;
+  } else if (!name.empty()) {
+    plugin::decline("no epilogue for " + std::string(name));
+  }
+}
+
+dnnl::primitive_attr Epilogue::attributes() const {
+  dnnl::post_ops stages;
+  if (has_residual_) stages.append_sum(1);
+  if (activation_ != algorithm::undef) {
+#if DNNL_VERSION_MAJOR >= 3
+    stages.append_eltwise(activation_, alpha_, beta_);
+#else
+    stages.append_eltwise(1, activation_, alpha_, beta_);
+#endif
+  }
+  dnnl::primitive_attr attributes = base_attributes();
+  attributes.set_post_ops(stages);
+  return attributes;
+}
+
+void Epilogue::seed_output(const Call& call) {
+  const auto* residual = static_cast<const float*>(address_of(call.input(kResidual)));
+  auto* output = call.output().data<float>();
+  if (residual == nullptr || residual == output) return;
+  parallel_for(thread_count(call), call.output().size(),
+               [&](int /*thread*/, int64_t begin, int64_t end) {
+                 std::copy(residual + begin, residual + end, output + begin);
+               });
+}
+
+dnnl::primitive_desc describe_convolution(const Layout& source, const Layout& weights,
+                                          const Layout& bias, const Layout& result,
+                                          const Windows& windows, const Epilogue& epilogue) {
+  return describe<dnnl::convolution_forward>(
+      epilogue.attributes(), kInference, algorithm::convolution_direct, source, weights, bias,
+      result, windows.strides, windows.dilations, windows.low, windows.high);
+}
+
+dnnl::primitive_desc describe_matmul(const Layout& a, const Layout& b, const Layout& bias,
+                                     const Layout& result, const Epilogue& epilogue) {
+  return describe<dnnl::matmul>(epilogue.attributes(), a, b, bias, result);
+}
+
+dnnl::primitive_desc describe_pooling(bool is_max, const Layout& source, const Layout& result,
+                                      const Sizes& window, const Windows& windows) {
+  const algorithm kind = is_max ? algorithm::pooling_max : algorithm::pooling_avg_exclude_padding;
+#if DNNL_VERSION_MAJOR >= 3
+  return describe<dnnl::pooling_forward>(base_attributes(), kInference, kind, source, result,
+                                         windows.strides, window, windows.dilations, windows.low,
+                                         windows.high);
+#else
+  return describe<dnnl::pooling_forward>(base_attributes(), kInference, kind, source, result,
+                                         windows.strides, window, windows.low, windows.high);
+#endif
+}
+
+dnnl::primitive_desc describe_softmax(bool is_log, const Layout& matrix) {
+#if DNNL_VERSION_MAJOR >= 3
+  using Softmax = dnnl::softmax_forward;
+#else
+  using Softmax = dnnl::softmax_v2_forward;
+#endif
+  const algorithm kind = is_log ? algorithm::softmax_log : algorithm::softmax_accurate;
+  return describe<Softmax>(base_attributes(), kInference, kind, matrix, matrix, 1);
+}
+
+dnnl::primitive_desc describe_layer_norm(const Layout& matrix, float epsilon, bool has_scale,
+                                         bool has_shift) {
+  using Flags = dnnl::normalization_flags;
+  const Flags flags =
+      (has_scale ? Flags::use_scale : Flags::none) | (has_shift ? Flags::use_shift : Flags::none);
+#if DNNL_VERSION_MAJOR >= 3
+  return describe<dnnl::layer_normalization_forward>(base_attributes(), kInference, matrix, matrix,
+                                                     epsilon, flags);
+#else
+  return describe<dnnl::layer_normalization_forward>(base_attributes(), kInference, matrix, epsilon,
+                                                     flags);
+#endif
+}
+
+dnnl::memory reordered(const Layout& from, const void* data, const Layout& to) {
+  dnnl::memory source = wrap(from, data);
+  dnnl::memory result(to, engine());
+  dnnl::stream stream(engine());
+  dnnl::reorder(source, result).execute(stream, source, result);
+  stream.wait();
+  return result;
+}
+
+Primitive::Primitive(const dnnl::primitive_desc& description)
+    : description_(description),
+      primitive_(description),
+      scratch_size_(description.scratchpad_desc().get_size()) {}
+
+void Primitive::run(const Call& call, Arguments arguments) const {
+  const ThreadScope threads(call);
+  std::unordered_map<int, dnnl::memory> memories;
+  const auto add = [&](int number, const void* data) {
+    memories.emplace(number, wrap(description_.query_md(dnnl::query::exec_arg_md, number), data));
+  };
+  for (const auto& [number, data] : arguments) {
+    if (data != nullptr) add(number, data);
+  }
+  if (scratch_size_ > 0) add(DNNL_ARG_SCRATCHPAD, call.scratch());
+  dnnl::stream stream(engine());
+  primitive_.execute(stream, memories);
+  stream.wait();
+}
+
+}  // namespace tenon::cpu

@@ -1,0 +1,109 @@
+// oneDNN's primitives, as this plugin uses them. All that differs between its versions 2 and 3 is
+// in onednn.cc. Call these under a ThreadScope: a primitive is made for a number of threads.
+#pragma once
+
+#include <oneapi/dnnl/dnnl.hpp>
+
+#include <initializer_list>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "plugins/cpu/kernels.h"
+
+namespace tenon::cpu {
+
+using Layout = dnnl::memory::desc;
+using Sizes = dnnl::memory::dims;
+
+// The positions of a fused op's optional inputs.
+inline constexpr int kBias = 2;
+inline constexpr int kResidual = 3;
+
+// Such as "oneDNN 2.6.3".
+std::string onednn_version();
+
+inline Sizes to_sizes(plugin::Dims dims) { return {dims.begin(), dims.end()}; }
+
+// All layouts are of float32.
+Layout strided_layout(const Sizes& sizes, const Sizes& strides);
+Layout dense_layout(const Sizes& sizes);
+// Leaves the layout to the primitive.
+Layout any_layout(const Sizes& sizes);
+// An image whose `dims` are [N, spatial..., C].
+Layout image_layout(plugin::Dims dims);
+
+// The windows of a convolution or a pool. Dilations count from 0, as oneDNN's do.
+struct Windows {
+  static Windows of(const Call& call);
+
+  Sizes strides;
+  Sizes dilations;
+  Sizes low;
+  Sizes high;
+};
+
+// What follows a matmul or a convolution. The residual is summed in the output's memory.
+class Epilogue {
+ public:
+  // Declines an activation that oneDNN lacks.
+  explicit Epilogue(const Call& call);
+
+  bool has_bias() const { return has_bias_; }
+  dnnl::primitive_attr attributes() const;
+
+  // Copies the residual to the output, unless the host has put them in one place.
+  static void seed_output(const Call& call);
+
+ private:
+  bool has_bias_;
+  bool has_residual_;
+  dnnl::algorithm activation_ = dnnl::algorithm::undef;
+  float alpha_ = 0;
+  float beta_ = 0;
+};
+
+// An absent bias has an empty layout.
+dnnl::primitive_desc describe_convolution(const Layout& source, const Layout& weights,
+                                          const Layout& bias, const Layout& result,
+                                          const Windows& windows, const Epilogue& epilogue);
+dnnl::primitive_desc describe_matmul(const Layout& a, const Layout& b, const Layout& bias,
+                                     const Layout& result, const Epilogue& epilogue);
+dnnl::primitive_desc describe_pooling(bool is_max, const Layout& source, const Layout& result,
+                                      const Sizes& window, const Windows& windows);
+// Over the last axis of a matrix.
+dnnl::primitive_desc describe_softmax(bool is_log, const Layout& matrix);
+dnnl::primitive_desc describe_layer_norm(const Layout& matrix, float epsilon, bool has_scale,
+                                         bool has_shift);
+
+// Copies between layouts, into new memory.
+dnnl::memory reordered(const Layout& from, const void* data, const Layout& to);
+
+// A primitive that any number of threads may run at once, each with its own scratch memory.
+class Primitive {
+ public:
+  // A DNNL_ARG_ number and an address. Those with a null address are left out.
+  using Arguments = std::initializer_list<std::pair<int, const void*>>;
+
+  explicit Primitive(const dnnl::primitive_desc& description);
+
+  void run(const Call& call, Arguments arguments) const;
+
+  // A launch that calls `body(primitive, call)`.
+  template <typename Body>
+  Launch launch(Body body) const {
+    return {[self = *this, body](const Call& call) { body(self, call); }, scratch_size_,
+            description_.impl_info_str()};
+  }
+
+ private:
+  dnnl::primitive_desc description_;
+  dnnl::primitive primitive_;
+  size_t scratch_size_;
+};
+
+// The address of an input; null if it is absent.
+inline const void* address_of(const Operand& operand) { return operand ? operand.data() : nullptr; }
+
+}  // namespace tenon::cpu

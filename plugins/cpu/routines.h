@@ -1,0 +1,30 @@
+// The arithmetic of loop programs, a block of elements at a time.
+#pragma once
+
+#include <cstdint>
+
+#include "tenon/plugin.h"
+
+namespace tenon::cpu {
+
+// out[i] = op(args[0][i], ...) for i < count. `out` may be one of the operands.
+using Routine = void (*)(const void* const* args, void* out, int64_t count);
+
+struct Reduction {
+  // Sets totals[i] to the identity, for i < count.
+  void (*start)(void* totals, int64_t count) = nullptr;
+  // Combines each row of a dense block into its total.
+  void (*add)(const void* block, int64_t rows, int64_t columns, void* totals) = nullptr;
+};
+
+// `operand` is the type of the last operand. Both give null where there is no such routine.
+Routine find_routine(TenonLoopOp op, TenonDType operand, TenonDType result);
+Reduction find_reduction(TenonLoopOp op, TenonDType dtype);
+
+// The float32 routines that are written for the processor's widest vectors. Null for other ops.
+Routine find_vector_routine(TenonLoopOp op);
+decltype(Reduction::add) find_vector_reduction(TenonLoopOp op);
+// Such as "AVX2".
+const char* vector_instruction_set();
+
+}  // namespace tenon::cpu

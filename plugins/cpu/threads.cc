@@ -1,0 +1,70 @@
+#include "plugins/cpu/threads.h"
+
+#include <omp.h>
+#include <pthread.h>
+
+#include <algorithm>
+#include <atomic>
+#include <exception>
+#include <mutex>
+
+#include "plugins/cpu/processor.h"
+
+namespace tenon::cpu {
+namespace {
+
+std::atomic<bool> forked_with_threads = false;
+
+void check_fork() {
+  static const int registered =
+      pthread_atfork(nullptr, nullptr, [] { forked_with_threads = true; });
+  (void)registered;
+  if (forked_with_threads) {
+    throw plugin::Error(TENON_FAILED_PRECONDITION,
+                        "this process was forked after the CPU device had started its threads; "
+                        "load models after forking, or use one thread");
+  }
+}
+
+}  // namespace
+
+int available_threads() {
+  static const int count = std::min(affinity_count(), cgroup_quota().value_or(affinity_count()));
+  return count;
+}
+
+int thread_count(const plugin::Call& call) {
+  const int wanted = call.settings().threads;
+  return wanted > 0 ? std::min(wanted, available_threads()) : available_threads();
+}
+
+ThreadScope::ThreadScope(int threads) : previous_(omp_get_max_threads()) {
+  if (threads > 1) check_fork();
+  omp_set_num_threads(threads);
+}
+
+ThreadScope::~ThreadScope() { omp_set_num_threads(previous_); }
+
+void parallel_for(int threads, int64_t count,
+                  const std::function<void(int, int64_t, int64_t)>& body) {
+  if (threads == 1) return body(0, 0, count);
+  const ThreadScope scope(threads);
+  std::mutex mutex;
+  std::exception_ptr failure;
+  int failed_thread = threads;
+#pragma omp parallel
+  {
+    const int thread = omp_get_thread_num();
+    const int team = omp_get_num_threads();
+    try {
+      body(thread, count * thread / team, count * (thread + 1) / team);
+    } catch (...) {
+      const std::lock_guard lock(mutex);
+      if (thread < failed_thread) failure = std::current_exception();
+      failed_thread = std::min(failed_thread, thread);
+    }
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+}  // namespace tenon::cpu

@@ -1,0 +1,215 @@
+// The float32 routines that matter most. Highway compiles this file once for each instruction set
+// and picks one at run time.
+#include <algorithm>
+#include <array>
+#include <limits>
+
+#include "plugins/cpu/routines.h"
+
+// AVX2, AVX-512 and the portable baseline are enough, and each target costs a compilation.
+#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SSE4)
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "plugins/cpu/vector_routines.cc"
+// clang-format off
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+// clang-format on
+
+HWY_BEFORE_NAMESPACE();
+namespace tenon::cpu::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+using Floats = hn::ScalableTag<float>;
+using Vector = hn::Vec<Floats>;
+using Lanes = std::array<float, hn::MaxLanes(Floats())>;
+
+HWY_INLINE Vector all(float value) { return hn::Set(Floats(), value); }
+
+// c[0] + c[1] * x + c[2] * x^2 + ...
+template <typename... Rest>
+HWY_INLINE Vector polynomial(Vector x, float first, Rest... rest) {
+  if constexpr (sizeof...(rest) == 0) {
+    return all(first);
+  } else {
+    return hn::MulAdd(polynomial(x, rest...), x, all(first));
+  }
+}
+
+HWY_INLINE Vector keep_nan(Vector x, Vector result) {
+  return hn::IfThenElse(hn::Eq(x, x), result, x);
+}
+
+// 2^n, for a whole n whose power is a normal float.
+HWY_INLINE Vector power_of_two(Vector n) {
+  const hn::RebindToSigned<Floats> integers;
+  return hn::BitCast(Floats(), hn::ShiftLeft<23>(hn::ConvertTo(integers, hn::Add(n, all(127)))));
+}
+
+// The polynomials below are Chebyshev interpolants over the ranges that they serve.
+
+// exp(x) = 2^n * exp(r), with r = x - n * ln 2 within half of ln 2.
+HWY_INLINE Vector vector_exp(Vector x) {
+  const Vector clamped = hn::Min(hn::Max(hn::IfThenElseZero(hn::Eq(x, x), x), all(-104)), all(89));
+  const Vector n = hn::Round(hn::Mul(clamped, all(1.44269504F)));
+  // The first part of ln 2 has so few bits that its product with n is exact.
+  const Vector r = hn::MulAdd(n, all(-1.42860677e-6F), hn::MulAdd(n, all(-0.693145752F), clamped));
+  const Vector e = polynomial(r, 1.0F, 1.0F, 0.5F, 0.166666667F, 0.0416664647F, 0.00833331081F,
+                              0.00139336751F, 0.000198910932F);
+  // In two steps, so that the result can overflow or be denormal.
+  const Vector half = hn::Floor(hn::Mul(n, all(0.5F)));
+  return keep_nan(x, hn::Mul(hn::Mul(e, power_of_two(half)), power_of_two(hn::Sub(n, half))));
+}
+
+HWY_INLINE Vector vector_tanh(Vector x) {
+  const Vector size = hn::Abs(x);
+  const Vector small = hn::Mul(size, polynomial(hn::Mul(x, x), 1.0F, -0.333332599F, 0.133311141F,
+                                                -0.0537201077F, 0.0205881915F, -0.00565713518F));
+  const Vector large =
+      hn::Sub(all(1), hn::Div(all(2), hn::Add(vector_exp(hn::Add(size, size)), all(1))));
+  return hn::CopySign(hn::IfThenElse(hn::Lt(size, all(0.625F)), small, large), x);
+}
+
+// Past 1, erfc(x) = exp(p(x) - x^2) with a p that varies slowly. Past 4, erf rounds to 1.
+HWY_INLINE Vector vector_erf(Vector x) {
+  const Vector size = hn::Min(hn::Abs(x), all(4));
+  const Vector square = hn::Mul(size, size);
+  const Vector small =
+      hn::Mul(size, polynomial(square, 1.12837917F, -0.376126267F, 0.112835947F, -0.026854212F,
+                               0.00518908743F, -0.00080168643F, 7.87587511e-5F));
+  const Vector p = polynomial(hn::Sub(size, all(2.5F)), -1.55681528F, -0.352680749F, 0.0561063554F,
+                              -0.0108581129F, 0.00216516987F, -0.000420791651F, 7.73876037e-5F,
+                              -1.29256958e-5F, 1.61558114e-6F, -7.58268256e-8F);
+  const Vector large = hn::Sub(all(1), vector_exp(hn::Sub(p, square)));
+  return keep_nan(x, hn::CopySign(hn::IfThenElse(hn::Lt(size, all(1)), small, large), x));
+}
+
+HWY_INLINE Vector vector_sqrt(Vector x) { return hn::Sqrt(x); }
+HWY_INLINE Vector vector_add(Vector a, Vector b) { return hn::Add(a, b); }
+HWY_INLINE Vector vector_sub(Vector a, Vector b) { return hn::Sub(a, b); }
+HWY_INLINE Vector vector_mul(Vector a, Vector b) { return hn::Mul(a, b); }
+HWY_INLINE Vector vector_div(Vector a, Vector b) { return hn::Div(a, b); }
+HWY_INLINE Vector vector_min(Vector a, Vector b) {
+  return keep_nan(a, hn::IfThenElse(hn::Lt(a, b), a, b));
+}
+HWY_INLINE Vector vector_max(Vector a, Vector b) {
+  return keep_nan(a, hn::IfThenElse(hn::Gt(a, b), a, b));
+}
+
+template <Vector (*function)(Vector)>
+HWY_INLINE Vector of_first(Vector a, Vector /*b*/) {
+  return function(a);
+}
+
+// Fewer values than fill a vector, and then `fill`.
+HWY_INLINE Vector load_tail(const float* values, int64_t count, float fill) {
+  Lanes lanes;
+  lanes.fill(fill);
+  std::copy_n(values, count, lanes.data());
+  return hn::LoadU(Floats(), lanes.data());
+}
+
+template <Vector (*function)(Vector, Vector), int kLastOperand = 1>
+void map(const void* const* args, void* out, int64_t count) {
+  const auto* a = static_cast<const float*>(args[0]);
+  const auto* b = static_cast<const float*>(args[kLastOperand]);
+  auto* result = static_cast<float*>(out);
+  const auto step = static_cast<int64_t>(hn::Lanes(Floats()));
+  int64_t i = 0;
+  for (; i + step <= count; i += step) {
+    hn::StoreU(function(hn::LoadU(Floats(), a + i), hn::LoadU(Floats(), b + i)), Floats(),
+               result + i);
+  }
+  if (i == count) return;
+  Lanes lanes;
+  hn::StoreU(function(load_tail(a + i, count - i, 1), load_tail(b + i, count - i, 1)), Floats(),
+             lanes.data());
+  std::copy_n(lanes.data(), count - i, result + i);
+}
+
+template <Vector (*combine)(Vector, Vector)>
+HWY_INLINE void reduce_rows(float identity, const void* block, int64_t rows, int64_t columns,
+                            void* out) {
+  const auto step = static_cast<int64_t>(hn::Lanes(Floats()));
+  auto* totals = static_cast<float*>(out);
+  for (int64_t row = 0; row < rows; ++row) {
+    const float* values = static_cast<const float*>(block) + row * columns;
+    Vector partial = all(identity);
+    int64_t i = 0;
+    for (; i + step <= columns; i += step)
+      partial = combine(partial, hn::LoadU(Floats(), values + i));
+    Vector total = all(identity);
+    if (i > 0) {
+      Lanes lanes;
+      hn::StoreU(partial, Floats(), lanes.data());
+      for (int64_t lane = 0; lane < step; ++lane) total = combine(total, all(lanes[lane]));
+    }
+    for (; i < columns; ++i) total = combine(total, all(values[i]));
+    totals[row] = hn::GetLane(combine(all(totals[row]), total));
+  }
+}
+
+void sum_rows(const void* block, int64_t rows, int64_t columns, void* totals) {
+  reduce_rows<vector_add>(0, block, rows, columns, totals);
+}
+
+void max_rows(const void* block, int64_t rows, int64_t columns, void* totals) {
+  reduce_rows<vector_max>(-std::numeric_limits<float>::infinity(), block, rows, columns, totals);
+}
+
+}  // namespace
+
+Routine routine_for(TenonLoopOp op) {
+  switch (op) {
+    case TENON_LOOP_SQRT:
+      return map<of_first<vector_sqrt>, 0>;
+    case TENON_LOOP_EXP:
+      return map<of_first<vector_exp>, 0>;
+    case TENON_LOOP_TANH:
+      return map<of_first<vector_tanh>, 0>;
+    case TENON_LOOP_ERF:
+      return map<of_first<vector_erf>, 0>;
+    case TENON_LOOP_ADD:
+      return map<vector_add>;
+    case TENON_LOOP_SUB:
+      return map<vector_sub>;
+    case TENON_LOOP_MUL:
+      return map<vector_mul>;
+    case TENON_LOOP_DIV:
+      return map<vector_div>;
+    case TENON_LOOP_MIN:
+      return map<vector_min>;
+    case TENON_LOOP_MAX:
+      return map<vector_max>;
+    default:
+      return nullptr;
+  }
+}
+
+decltype(Reduction::add) reduction_for(TenonLoopOp op) {
+  if (op == TENON_LOOP_ADD) return sum_rows;
+  return op == TENON_LOOP_MAX ? max_rows : nullptr;
+}
+
+const char* target_name() { return hwy::TargetName(HWY_TARGET); }
+
+}  // namespace tenon::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tenon::cpu {
+
+HWY_EXPORT(routine_for);
+HWY_EXPORT(reduction_for);
+HWY_EXPORT(target_name);
+
+Routine find_vector_routine(TenonLoopOp op) { return HWY_DYNAMIC_DISPATCH(routine_for)(op); }
+
+decltype(Reduction::add) find_vector_reduction(TenonLoopOp op) {
+  return HWY_DYNAMIC_DISPATCH(reduction_for)(op);
+}
+
+const char* vector_instruction_set() { return HWY_DYNAMIC_DISPATCH(target_name)(); }
+
+}  // namespace tenon::cpu
+#endif
