@@ -1,0 +1,32 @@
+// The commands of `tenon`. Each prints to standard output, and throws Error if it fails.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "tenon/tenon.h"
+
+namespace tenon::cli {
+
+// What the command line says, as it was typed.
+struct Arguments {
+  bool json = false;
+  std::string model;
+  ModelOptions options;
+  std::vector<std::string> inputs;       // NAME=FILE
+  std::vector<std::string> input_files;  // of named tensors
+  std::vector<std::string> shapes;       // NAME=1x128
+  std::string output;
+  double seconds = 3;
+  bool graph = false;
+  std::vector<std::string> folders;
+};
+
+void show_devices(const Arguments& arguments);
+void inspect_model(const Arguments& arguments);
+void run_model(const Arguments& arguments);
+void bench_model(const Arguments& arguments);
+void explain_model(const Arguments& arguments);
+void test_folders(const Arguments& arguments);
+
+}  // namespace tenon::cli

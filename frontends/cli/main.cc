@@ -1,0 +1,144 @@
+// The `tenon` command: its arguments, and its exit status.
+#include <CLI/CLI.hpp>
+
+#include <iostream>
+
+#include "core/error.h"
+#include "frontends/cli/commands.h"
+#include "frontends/cli/feeds.h"
+
+namespace tenon::cli {
+namespace {
+
+constexpr int kFailed = 1;
+constexpr int kWrongCall = 2;
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", std::string(version()));
+    app_.require_subcommand(1);
+
+    add_command("devices", "List the devices, their capabilities and the plugins", show_devices);
+
+    add_model(add_command("inspect", "Show a model's inputs, outputs and ops", inspect_model));
+
+    CLI::App* run = add_command("run", "Run a model once", run_model);
+    add_model(run);
+    add_inputs(run);
+    run->add_option("--output", arguments_.output, "Write the outputs to this .npz file")
+        ->type_name("FILE");
+    add_model_options(run);
+
+    CLI::App* bench = add_command("bench", "Time a model", bench_model);
+    add_model(bench);
+    add_inputs(bench);
+    add_shapes(bench);
+    bench->add_option("--seconds", arguments_.seconds, "How long to repeat it for (default 3)")
+        ->check(CLI::NonNegativeNumber);
+    add_model_options(bench);
+
+    CLI::App* explain = add_command(
+        "explain", "Show a model's steps; with inputs or shapes, time them too", explain_model);
+    add_model(explain);
+    add_inputs(explain);
+    add_shapes(explain);
+    explain->add_flag("--graph", arguments_.graph, "Print the optimised graph instead");
+    add_model_options(explain);
+
+    CLI::App* test = add_command("test", "Run folders in ONNX's test-data layout", test_folders);
+    test->add_option("DIR", arguments_.folders, "A test's folder, or a folder of them")->required();
+    add_model_options(test);
+  }
+
+  int run(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::ParseError& error) {
+      return app_.exit(error) == 0 ? 0 : kWrongCall;
+    }
+    if (!fallback_.empty()) arguments_.options.fallback = policies_.at(fallback_);
+    const Status status = catching([&] {
+      for (const std::string& plugin : plugins_) check(load_plugin(plugin).status());
+      command_(arguments_);
+      if (!std::cout.flush()) fail(StatusCode::kUnavailable, "cannot write to standard output");
+    });
+    if (status.ok()) return 0;
+    std::cerr << "error: " << absl::StatusCodeToString(status.code()) << ": " << status.message()
+              << '\n';
+    return kFailed;
+  }
+
+ private:
+  using Command = void (*)(const Arguments&);
+
+  // An option that may be repeated, with one value each time.
+  static CLI::Option* add_list(CLI::App* command, const char* name,
+                               std::vector<std::string>& values, const char* type,
+                               const char* help) {
+    return command->add_option(name, values, help)->type_name(type)->allow_extra_args(false);
+  }
+
+  // Makes a malformed value a wrong call.
+  template <typename Parser>
+  static CLI::Validator parsed_by(Parser parser) {
+    return {[parser](const std::string& text) {
+              return std::string(catching([&] { parser(text); }).message());
+            },
+            ""};
+  }
+
+  CLI::App* add_command(const char* name, const char* help, Command command) {
+    CLI::App* sub = app_.add_subcommand(name, help);
+    sub->callback([this, command] { command_ = command; });
+    sub->add_flag("--json", arguments_.json, "Print JSON");
+    add_list(sub, "--plugin", plugins_, "PATH", "Load this plugin first");
+    return sub;
+  }
+
+  void add_model(CLI::App* command) {
+    command->add_option("MODEL", arguments_.model, "An ONNX file")->required();
+  }
+
+  void add_inputs(CLI::App* command) {
+    add_list(command, "--input", arguments_.inputs, "NAME=FILE", "One input, from .npy or .pb")
+        ->check(parsed_by(split_assignment));
+    add_list(command, "--inputs", arguments_.input_files, "FILE",
+             "Inputs by name, from .npz or .safetensors");
+  }
+
+  void add_shapes(CLI::App* command) {
+    add_list(command, "--shape", arguments_.shapes, "NAME=1x128", "Make up an input of this shape")
+        ->check(parsed_by(parse_shape));
+  }
+
+  void add_model_options(CLI::App* command) {
+    ModelOptions& options = arguments_.options;
+    command
+        ->add_option("--device", options.device,
+                     "A device, a type of device, or auto (the default)")
+        ->type_name("NAME");
+    command
+        ->add_option("--fallback", fallback_, "For an op that the device cannot run (default warn)")
+        ->check(CLI::IsMember(policies_));
+    command->add_option("--threads", options.threads, "The most threads for one op (default: all)")
+        ->check(CLI::NonNegativeNumber);
+    command->add_flag_callback(
+        "--no-optimize", [&options] { options.optimize = false; },
+        "Run the graph as it was imported");
+    add_list(command, "--const", options.const_inputs, "INPUT", "Treat this input as a constant");
+  }
+
+  const std::map<std::string, Fallback> policies_ = {
+      {"warn", Fallback::kWarn}, {"error", Fallback::kError}, {"allow", Fallback::kAllow}};
+  CLI::App app_{"Runs tensor programs on whichever device a plugin provides.", "tenon"};
+  Arguments arguments_;
+  std::vector<std::string> plugins_;
+  std::string fallback_;
+  Command command_ = nullptr;
+};
+
+}  // namespace
+}  // namespace tenon::cli
+
+int main(int argc, char** argv) { return tenon::cli::CommandLine().run(argc, argv); }

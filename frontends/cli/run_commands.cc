@@ -1,0 +1,94 @@
+// run and bench.
+#include <algorithm>
+#include <chrono>
+
+#include "core/elements.h"
+#include "core/error.h"
+#include "frontends/cli/commands.h"
+#include "frontends/cli/feeds.h"
+#include "frontends/cli/output.h"
+
+namespace tenon::cli {
+namespace {
+
+constexpr int64_t kPreviewSize = 6;
+constexpr size_t kMinRepeats = 3;
+
+std::string preview(const Tensor& tensor) {
+  if (!has_arithmetic(tensor.dtype())) return "";
+  std::vector<std::string> items;
+  for (int64_t i = 0; i < std::min(tensor.size(), kPreviewSize); ++i)
+    items.push_back(format_element(tensor, i));
+  if (tensor.size() > kPreviewSize) items.emplace_back("...");
+  return join(items);
+}
+
+class Stopwatch {
+ public:
+  double milliseconds() const {
+    return std::chrono::duration<double, std::milli>(Clock::now() - start_).count();
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point start_ = Clock::now();
+};
+
+double time_run(const Model& model, const NamedTensors& feeds) {
+  const Stopwatch watch;
+  check(model.run(feeds).status());
+  return watch.milliseconds();
+}
+
+}  // namespace
+
+void run_model(const Arguments& arguments) {
+  const Model model = unwrap(load(arguments.model, arguments.options));
+  const NamedTensors outputs = unwrap(model.run(read_feeds(arguments)));
+  if (!arguments.output.empty()) check(write_npz(arguments.output, outputs));
+
+  Json list = Json::array();
+  std::vector<Row> rows;
+  for (const TensorSpec& spec : model.outputs()) {
+    const Tensor& tensor = outputs.at(spec.name);
+    list.push_back(
+        {{"name", spec.name}, {"dtype", name(tensor.dtype())}, {"shape", tensor.shape()}});
+    rows.push_back({spec.name, type_string(tensor), preview(tensor)});
+  }
+  if (arguments.json) return print_json({{"device", model.device()}, {"outputs", list}});
+  print_table(rows);
+}
+
+void bench_model(const Arguments& arguments) {
+  const Stopwatch loading;
+  const Model model = unwrap(load(arguments.model, arguments.options));
+  const double load_ms = loading.milliseconds();
+  const NamedTensors feeds = complete_feeds(arguments, model);
+  const double first_ms = time_run(model, feeds);
+
+  std::vector<double> times;
+  for (const Stopwatch watch;
+       times.size() < kMinRepeats || watch.milliseconds() < arguments.seconds * 1000;) {
+    times.push_back(time_run(model, feeds));
+  }
+  std::ranges::sort(times);
+  const double median_ms = (times[times.size() / 2] + times[(times.size() - 1) / 2]) / 2;
+  if (arguments.json) {
+    return print_json({{"device", model.device()},
+                       {"load_ms", load_ms},
+                       {"first_run_ms", first_ms},
+                       {"median_ms", median_ms},
+                       {"min_ms", times.front()},
+                       {"runs", times.size()}});
+  }
+  std::vector<Row> rows = {{"device", model.device()}};
+  for (const auto& [name, tensor] : feeds)
+    rows.push_back({"input", cat(name, " ", type_string(tensor))});
+  rows.insert(rows.end(), {{"load", decimal(load_ms, 3) + " ms"},
+                           {"first run", decimal(first_ms, 3) + " ms"},
+                           {"median", cat(decimal(median_ms, 3), " ms of ", times.size(), " runs")},
+                           {"fastest", decimal(times.front(), 3) + " ms"}});
+  print_table(rows);
+}
+
+}  // namespace tenon::cli

@@ -1,0 +1,34 @@
+// A file in memory, for as long as it is being read.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace tenon {
+
+class MappedFile {
+ public:
+  // Throws the system's reason, without the path.
+  explicit MappedFile(const std::string& path);
+  MappedFile(const MappedFile&) = delete;
+  MappedFile& operator=(const MappedFile&) = delete;
+  ~MappedFile();
+
+  std::string_view contents() const { return {static_cast<const char*>(data_), size_}; }
+
+ private:
+  void* data_ = nullptr;
+  size_t size_ = 0;
+};
+
+inline std::span<const std::byte> as_bytes(std::string_view text) {
+  return std::as_bytes(std::span(text));
+}
+
+// Throws if `contents` is one of the things that people get in place of the file they wanted:
+// nothing, a Git LFS pointer, a web page or a pickle.
+void refuse_common_mistakes(std::string_view contents);
+
+}  // namespace tenon

@@ -1,0 +1,163 @@
+#include <limits>
+
+#include "frontends/onnx/rules.h"
+#include "frontends/onnx/tensor_proto.h"
+
+namespace tenon::onnx {
+namespace {
+
+auto same_as(const char* op) {
+  return [op](OnnxNode& node) { return emit(op, node.inputs()); };
+}
+
+auto swapped(const char* op) {
+  return [op](OnnxNode& node) { return emit(op, {node.input(1), node.input(0)}); };
+}
+
+Value combine_all(const char* op, const Values& inputs) {
+  Value result = inputs[0];
+  for (size_t i = 1; i < inputs.size(); ++i) result = emit(op, {result, inputs[i]});
+  return result;
+}
+
+auto variadic(const char* op) {
+  return [op](OnnxNode& node) { return combine_all(op, node.inputs()); };
+}
+
+Value is_negative(Value x) { return less(x, scalar_like(x, 0)); }
+
+Value import_mean(OnnxNode& node) {
+  const Value sum = combine_all("Add", node.inputs());
+  return sum / scalar_like(sum, static_cast<double>(node.inputs().size()));
+}
+
+// The exponent may have another type. The result has the base's.
+Value import_pow(OnnxNode& node) {
+  const Value base = node.input(0);
+  const Value exponent = node.input(1);
+  const bool fractional = is_integer(base.dtype()) && is_floating(exponent.dtype());
+  const bool narrow = is_floating(base.dtype()) && base.dtype() != exponent.dtype();
+  const DType common =
+      fractional ? DType::float64 : (narrow ? widened(base).dtype() : base.dtype());
+  return cast(emit("Pow", {cast(base, common), cast(exponent, common)}), base.dtype());
+}
+
+// Without `fmod` the result takes the sign of the divisor.
+Value import_mod(OnnxNode& node) {
+  const Value divisor = node.input(1);
+  const Value rest = emit("Rem", {node.input(0), divisor});
+  // A remainder is known as a size only where nothing is negative.
+  if (node.flag("fmod") || known_sizes(rest)) return rest;
+  const Value opposed = emit("Xor", {is_negative(rest), is_negative(divisor)});
+  return select(equal(rest, scalar_like(rest, 0)), rest, select(opposed, rest + divisor, rest));
+}
+
+Value import_bit_shift(OnnxNode& node) {
+  const auto direction = node.required<std::string>("direction");
+  if (direction != "LEFT" && direction != "RIGHT") invalid("unknown direction '", direction, "'");
+  return emit(direction == "LEFT" ? "ShiftLeft" : "ShiftRight", node.inputs());
+}
+
+Value import_is_inf(OnnxNode& node) {
+  const Value x = node.input(0);
+  // NaN equals nothing.
+  const auto target = [&](const char* flag, double sign) {
+    using Limits = std::numeric_limits<double>;
+    return equal(
+        x, scalar_like(x, node.flag(flag, true) ? sign * Limits::infinity() : Limits::quiet_NaN()));
+  };
+  return emit("Or", {target("detect_positive", 1), target("detect_negative", -1)});
+}
+
+Value convert(OnnxNode& node, DType dtype) {
+  // These two concern only the 8-bit floats, which have no kernels.
+  node.ignore("saturate");
+  node.ignore("round_mode");
+  return cast(node.input(0), dtype);
+}
+
+Value import_clip(OnnxNode& node) {
+  Value x = node.input(0);
+  const auto bound = [&](size_t index, const char* attribute) {
+    const std::optional<double> value = node.find<double>(attribute);
+    return value ? scalar_like(x, *value) : node.optional_input(index);
+  };
+  if (const Value low = bound(1, "min")) x = maximum(x, low);
+  if (const Value high = bound(2, "max")) x = minimum(x, high);
+  return x;
+}
+
+Value leaky(Value x, Value slope) { return select(is_negative(x), x * slope, x); }
+
+Value hard_sigmoid(Value x, double alpha, double beta) {
+  return emit("Clip", {x * alpha + beta}, {{"min", 0.0}, {"max", 1.0}});
+}
+
+Value import_gelu(OnnxNode& node) {
+  const std::string approximation = node.text("approximate", "none");
+  if (approximation != "none" && approximation != "tanh")
+    invalid("unknown approximation '", approximation, "'");
+  return emit(approximation == "tanh" ? "GeluTanh" : "Gelu", {node.input(0)});
+}
+
+Values import_dropout(OnnxNode& node) {
+  const Value x = node.input(0);
+  node.ignore("ratio");
+  node.ignore("seed");
+  node.optional_input(1);
+  const Value training = node.optional_input(2);
+  if (training && scalar_literal(training) != 0.0) unimplemented("training mode is not supported");
+  // The mask became bool in opset 10.
+  const Value kept = cast(scalar_like(x, 1), node.opset() < 10 ? x.dtype() : DType::bool_);
+  return {x, broadcast(kept, x.shape())};
+}
+
+}  // namespace
+
+RuleTable elementwise_rules() {
+  RuleTable rules = {
+      {"Identity", [](OnnxNode& n) { return n.input(0); }},
+      {"Reciprocal", [](OnnxNode& n) { return 1 / n.input(0); }},
+      {"Sum", variadic("Add")},
+      {"Min", variadic("Min")},
+      {"Max", variadic("Max")},
+      {"Mean", import_mean},
+      {"Pow", import_pow},
+      {"Mod", import_mod},
+      {"BitShift", import_bit_shift},
+      {"BitwiseAnd", same_as("And")},
+      {"BitwiseOr", same_as("Or")},
+      {"BitwiseXor", same_as("Xor")},
+      {"BitwiseNot", same_as("Not")},
+      {"LessOrEqual", same_as("LessEqual")},
+      {"Greater", swapped("Less")},
+      {"GreaterOrEqual", swapped("LessEqual")},
+      {"IsNaN", [](OnnxNode& n) { return emit("Not", {equal(n.input(0), n.input(0))}); }},
+      {"IsInf", import_is_inf},
+      {"Where", same_as("Select")},
+      {"Cast", [](OnnxNode& n) { return convert(n, to_dtype(n.required<int64_t>("to"))); }},
+      {"CastLike", [](OnnxNode& n) { return convert(n, n.input(1).dtype()); }},
+      {"Clip", import_clip},
+      {"LeakyRelu",
+       [](OnnxNode& n) {
+         return leaky(n.input(0), scalar_like(n.input(0), n.real("alpha", 0.01F)));
+       }},
+      {"PRelu", [](OnnxNode& n) { return leaky(n.input(0), n.input(1)); }},
+      {"HardSigmoid",
+       [](OnnxNode& n) {
+         return hard_sigmoid(n.input(0), n.real("alpha", 0.2F), n.real("beta", 0.5F));
+       }},
+      {"HardSwish",
+       [](OnnxNode& n) { return n.input(0) * hard_sigmoid(n.input(0), 1.0 / 6, 0.5); }},
+      {"Gelu", import_gelu},
+      {"Dropout", import_dropout},
+  };
+  for (const char* op : {"Neg", "Abs",  "Sign", "Not",   "Floor", "Ceil", "Round",  "Sqrt", "Exp",
+                         "Log", "Tanh", "Erf",  "Sin",   "Cos",   "Add",  "Sub",    "Mul",  "Div",
+                         "And", "Or",   "Xor",  "Equal", "Less",  "Relu", "Sigmoid"}) {
+    rules[op] = same_as(op);
+  }
+  return rules;
+}
+
+}  // namespace tenon::onnx

@@ -1,0 +1,76 @@
+#include "frontends/onnx/rules.h"
+
+#include <algorithm>
+
+namespace tenon::onnx {
+
+Value OnnxNode::input(size_t index) {
+  const Value value = optional_input(index);
+  if (!value) invalid("input ", index, " is missing");
+  return value;
+}
+
+Value OnnxNode::optional_input(size_t index) {
+  read_inputs_.insert(index);
+  return index < inputs_.size() ? inputs_[index] : Value();
+}
+
+Values OnnxNode::inputs() {
+  Values all = {input(0)};
+  for (size_t i = 1; i < inputs_.size(); ++i) all.push_back(input(i));
+  return all;
+}
+
+Shape OnnxNode::sizes(size_t index) {
+  const Value value = input(index);
+  return graph_.read_sizes(value, proto_.inputs[index]);
+}
+
+std::optional<Shape> OnnxNode::sizes(size_t index, const std::string& attribute) {
+  if (const std::optional<Ints> values = find<Ints>(attribute)) return to_shape(*values);
+  return optional_input(index) ? std::optional(sizes(index)) : std::nullopt;
+}
+
+std::optional<Ints> OnnxNode::ints(size_t index, const std::string& attribute) {
+  const std::optional<Shape> values = sizes(index, attribute);
+  return values ? std::optional(graph_.fixed(*values)) : std::nullopt;
+}
+
+void OnnxNode::refuse_unread() const {
+  for (const auto& [name, value] : proto_.attributes) {
+    if (!read_attributes_.contains(name))
+      unimplemented("the attribute '", name, "' is not supported");
+  }
+  for (size_t i = 0; i < inputs_.size(); ++i) {
+    if (inputs_[i] && !read_inputs_.contains(i))
+      unimplemented("input ", i, " ('", proto_.inputs[i], "') is not supported");
+  }
+}
+
+int64_t normalize_axis(int64_t axis, int64_t rank) {
+  if (axis < -rank || axis >= rank) invalid("axis ", axis, " is out of range for rank ", rank);
+  return axis < 0 ? axis + rank : axis;
+}
+
+Ints normalize_axes(Ints axes, int64_t rank) {
+  std::set<int64_t> seen;
+  for (int64_t& axis : axes) {
+    axis = normalize_axis(axis, rank);
+    if (!seen.insert(axis).second) invalid("axis ", axis, " is named twice");
+  }
+  return axes;
+}
+
+Shape without_axes(const Shape& shape, const Ints& axes) {
+  Shape rest;
+  for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {
+    if (std::ranges::count(axes, axis) == 0) rest.push_back(shape[axis]);
+  }
+  return rest;
+}
+
+Shape flattened(const Shape& shape, int64_t axis) {
+  return {product(subshape(shape, 0, axis)), product(subshape(shape, axis, std::ssize(shape)))};
+}
+
+}  // namespace tenon::onnx

@@ -1,0 +1,105 @@
+// Importer rules: each turns one ONNX op, at any opset, into the core's ops.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "core/error.h"
+#include "core/graph/graph.h"
+#include "core/ops/ops.h"
+#include "frontends/onnx/proto.h"
+
+namespace tenon::onnx {
+
+// A node as its rule sees it. Whatever the rule does not ask for is refused afterwards, so an
+// attribute or input that it does not know can never be ignored.
+class OnnxNode {
+ public:
+  OnnxNode(const NodeProto& proto, int64_t opset, Graph& graph, Values inputs)
+      : proto_(proto), opset_(opset), graph_(graph), inputs_(std::move(inputs)) {}
+
+  int64_t opset() const { return opset_; }
+  Graph& graph() const { return graph_; }
+  int64_t num_outputs() const { return std::ssize(proto_.outputs); }
+
+  // Throws if the input is absent.
+  Value input(size_t index);
+  Value optional_input(size_t index);
+  // At least one.
+  Values inputs();
+
+  template <typename T>
+  std::optional<T> find(const std::string& name) {
+    read_attributes_.insert(name);
+    const auto found = proto_.attributes.find(name);
+    if (found == proto_.attributes.end()) return std::nullopt;
+    if (const T* value = std::get_if<T>(&found->second)) return *value;
+    invalid("the attribute '", name, "' has the wrong type");
+  }
+  template <typename T>
+  T required(const std::string& name) {
+    if (std::optional<T> value = find<T>(name)) return *std::move(value);
+    invalid("the attribute '", name, "' is missing");
+  }
+  int64_t integer(const std::string& name, int64_t otherwise) {
+    return find<int64_t>(name).value_or(otherwise);
+  }
+  bool flag(const std::string& name, bool otherwise = false) {
+    return integer(name, otherwise ? 1 : 0) != 0;
+  }
+  // ONNX keeps these as float32, defaults included.
+  double real(const std::string& name, float otherwise) {
+    return find<double>(name).value_or(otherwise);
+  }
+  std::string text(const std::string& name, const std::string& otherwise) {
+    return find<std::string>(name).value_or(otherwise);
+  }
+  // For an attribute that cannot change the result of inference.
+  void ignore(const std::string& name) { read_attributes_.insert(name); }
+
+  // The elements of an integer input, as dimensions.
+  Shape sizes(size_t index);
+  // A list that was an attribute in older opsets and is an input in newer ones.
+  std::optional<Shape> sizes(size_t index, const std::string& attribute);
+  // The same for a list whose values must be known now, such as axes.
+  std::optional<Ints> ints(size_t index, const std::string& attribute);
+
+  void refuse_unread() const;
+
+ private:
+  const NodeProto& proto_;
+  int64_t opset_;
+  Graph& graph_;
+  Values inputs_;
+  std::set<size_t> read_inputs_;
+  std::set<std::string> read_attributes_;
+};
+
+// What a rule returns: one value or several.
+struct Results {
+  Results(Value value) : values{value} {}                  // NOLINT(google-explicit-constructor)
+  Results(Values several) : values(std::move(several)) {}  // NOLINT(google-explicit-constructor)
+
+  Values values;
+};
+
+using RuleTable = std::map<std::string, std::function<Results(OnnxNode&)>>;
+
+RuleTable elementwise_rules();
+RuleTable shape_rules();
+RuleTable indexing_rules();
+RuleTable reduction_rules();
+RuleTable layer_rules();
+
+// The non-negative forms. Both throw for an axis that is out of range or repeated.
+int64_t normalize_axis(int64_t axis, int64_t rank);
+Ints normalize_axes(Ints axes, int64_t rank);
+
+Shape without_axes(const Shape& shape, const Ints& axes);
+// [the product of the axes before `axis`, the product of the rest]
+Shape flattened(const Shape& shape, int64_t axis);
+
+}  // namespace tenon::onnx

@@ -1,0 +1,158 @@
+#include "frontends/onnx/tensor_proto.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <map>
+
+#include "absl/strings/numbers.h"
+#include "core/host_memory.h"
+#include "frontends/mapped_file.h"
+#include "frontends/onnx/wire.h"
+
+namespace tenon::onnx {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Fields {
+  std::string name;
+  int64_t type = 0;
+  Ints dims;
+  std::optional<std::string_view> raw;
+  Ints integers;
+  std::vector<double> reals;
+  bool is_external = false;
+  std::map<std::string, std::string> external;
+};
+
+Fields read_fields(std::string_view bytes) {
+  Fields fields;
+  for (Message in(bytes); in.next();) {
+    switch (in.field()) {
+      case 1:
+        in.append_integers(fields.dims);
+        break;
+      case 2:
+        fields.type = in.integer();
+        break;
+      case 3:
+        unimplemented("a tensor is stored in segments");
+      case 4:
+        in.append_floats(fields.reals);
+        break;
+      case 5:   // int32_data
+      case 7:   // int64_data
+      case 11:  // uint64_data
+        in.append_integers(fields.integers);
+        break;
+      case 8:
+        fields.name = in.text();
+        break;
+      case 9:
+        fields.raw = in.bytes();
+        break;
+      case 10:
+        in.append_doubles(fields.reals);
+        break;
+      case 13:
+        fields.external.insert(parse_entry(in.bytes()));
+        break;
+      case 14:
+        fields.is_external = in.integer() == 1;
+        break;
+      default:
+        in.skip();
+    }
+  }
+  return fields;
+}
+
+bool is_within(const fs::path& file, const fs::path& folder) {
+  return std::mismatch(folder.begin(), folder.end(), file.begin(), file.end()).first ==
+         folder.end();
+}
+
+// In a hub's cache the model and its data are both links into one other folder. So the data may be
+// under the folder of the model as it was named, or under that of the file behind the link.
+fs::path external_path(const std::string& location, const fs::path& model) {
+  const fs::path relative(location);
+  if (location.empty() || relative.is_absolute() ||
+      std::count(relative.begin(), relative.end(), "..") > 0) {
+    invalid("the location must be a path inside the model's folder");
+  }
+  std::error_code error;
+  const fs::path folder = fs::weakly_canonical(fs::absolute(model, error).parent_path(), error);
+  fs::path target = fs::weakly_canonical(folder / relative, error);
+  if (error) invalid("cannot follow the path: ", error.message());
+  if (!is_within(target, folder) &&
+      !is_within(target, fs::weakly_canonical(model, error).parent_path())) {
+    invalid("a link leads out of the model's folder");
+  }
+  return target;
+}
+
+Tensor read_external(Fields& fields, DType dtype, const std::string& path) {
+  const auto number = [&](const char* key, uint64_t value) {
+    const auto found = fields.external.find(key);
+    if (found != fields.external.end() && !absl::SimpleAtoi(found->second, &value)) {
+      invalid("the ", key, " '", found->second, "' is not a number");
+    }
+    return value;
+  };
+  const MappedFile file(external_path(fields.external["location"], path));
+  const std::string_view contents = file.contents();
+  const uint64_t offset = number("offset", 0);
+  const uint64_t length = number("length", byte_size(dtype, fields.dims));
+  if (contents.starts_with("version https://git-lfs")) refuse_common_mistakes(contents);
+  if (offset > contents.size() || length > contents.size() - offset) {
+    refuse_common_mistakes(contents);
+    fail(StatusCode::kDataLoss, "the file is cut short: it has ", contents.size(),
+         " bytes, and the tensor needs ", length, " from ", offset, " on");
+  }
+  return unwrap(Tensor::from_bytes(dtype, fields.dims, as_bytes(contents.substr(offset, length))));
+}
+
+// The typed fields hold one number for each element, each half of a complex element, or each byte
+// of packed elements. Narrow floats come as their bits.
+std::string pack_typed(const Fields& fields, DType dtype) {
+  std::string bytes;
+  const auto append = [&](const auto& value, size_t size) {
+    bytes.append(reinterpret_cast<const char*>(&value), size);
+  };
+  if (dtype == DType::float32 || dtype == DType::complex64) {
+    for (const double value : fields.reals) append(static_cast<float>(value), sizeof(float));
+  } else if (dtype == DType::float64 || dtype == DType::complex128) {
+    for (const double value : fields.reals) append(value, sizeof value);
+  } else {
+    for (const int64_t value : fields.integers) append(value, (info(dtype).bits + 7) / 8);
+  }
+  return bytes;
+}
+
+Tensor make_tensor(Fields& fields, const std::string& path) {
+  if (fields.type == 0) fail(StatusCode::kDataLoss, "it has no element type");
+  const DType dtype = to_dtype(fields.type);
+  if (fields.is_external) {
+    return with_context([&] { return cat("external data '", fields.external["location"], "'"); },
+                        [&] { return read_external(fields, dtype, path); });
+  }
+  if (fields.raw) return unwrap(Tensor::from_bytes(dtype, fields.dims, as_bytes(*fields.raw)));
+  return unwrap(Tensor::from_bytes(dtype, fields.dims, as_bytes(pack_typed(fields, dtype))));
+}
+
+}  // namespace
+
+NamedTensor parse_tensor(std::string_view bytes, const std::string& path) {
+  Fields fields = read_fields(bytes);
+  return {fields.name, with_context([&] { return cat("tensor '", fields.name, "'"); },
+                                    [&] { return make_tensor(fields, path); })};
+}
+
+DType to_dtype(int64_t onnx_type) {
+  for (const DTypeInfo& type : dtypes()) {
+    if (type.onnx != 0 && type.onnx == onnx_type) return type.dtype;
+  }
+  unimplemented("ONNX's element type ", onnx_type, " is not supported");
+}
+
+}  // namespace tenon::onnx

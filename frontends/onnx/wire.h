@@ -1,0 +1,88 @@
+// Checked reading of Protocol Buffers' wire format.
+#pragma once
+
+#include <protozero/pbf_reader.hpp>
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/error.h"
+
+namespace tenon::onnx {
+
+// protozero only asserts that a field has the wire type that its reader expects. These throw.
+class Message {
+ public:
+  explicit Message(std::string_view bytes) : reader_(bytes.data(), bytes.size()) {}
+
+  // Moves to the next field, which must then be read or skipped. False at the end.
+  bool next() { return reader_.next(); }
+  uint32_t field() const { return reader_.tag(); }
+  void skip() { reader_.skip(); }
+
+  int64_t integer() { return expect(Wire::varint).get_int64(); }
+  float real() { return expect(Wire::fixed32).get_float(); }
+  std::string_view bytes() {
+    const protozero::data_view view = expect(Wire::length_delimited).get_view();
+    return {view.data(), view.size()};
+  }
+  std::string text() { return std::string(bytes()); }
+
+  // Repeated numbers come packed or one to a field.
+  void append_integers(std::vector<int64_t>& values) {
+    if (reader_.wire_type() != Wire::length_delimited) return values.push_back(integer());
+    for (const int64_t value : reader_.get_packed_int64()) values.push_back(value);
+  }
+  void append_floats(std::vector<double>& values) {
+    if (reader_.wire_type() != Wire::length_delimited) return values.push_back(real());
+    for (const float value : reader_.get_packed_float()) values.push_back(value);
+  }
+  void append_doubles(std::vector<double>& values) {
+    if (reader_.wire_type() != Wire::length_delimited)
+      return values.push_back(expect(Wire::fixed64).get_double());
+    for (const double value : reader_.get_packed_double()) values.push_back(value);
+  }
+
+ private:
+  using Wire = protozero::pbf_wire_type;
+
+  protozero::pbf_reader& expect(Wire wire) {
+    if (reader_.wire_type() != wire) throw protozero::unknown_pbf_wire_type_exception();
+    return reader_;
+  }
+
+  protozero::pbf_reader reader_;
+};
+
+// Runs a parser of `what`, and explains a fault in the wire format.
+template <typename Parser>
+auto parsing(const char* what, const Parser& parser) {
+  try {
+    return parser();
+  } catch (const protozero::end_of_buffer_exception&) {
+    fail(StatusCode::kDataLoss, "the file is cut short, or is not ", what);
+  } catch (const protozero::exception&) {
+    fail(StatusCode::kDataLoss, "the file is damaged, or is not ", what);
+  }
+}
+
+// A StringStringEntryProto.
+inline std::pair<std::string, std::string> parse_entry(std::string_view bytes) {
+  std::pair<std::string, std::string> entry;
+  for (Message in(bytes); in.next();) {
+    switch (in.field()) {
+      case 1:
+        entry.first = in.text();
+        break;
+      case 2:
+        entry.second = in.text();
+        break;
+      default:
+        in.skip();
+    }
+  }
+  return entry;
+}
+
+}  // namespace tenon::onnx
