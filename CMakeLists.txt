@@ -38,5 +38,5 @@ add_subdirectory(samples)
 
 if(TENON_BUILD_TESTS)
   enable_testing()
-#  add_subdirectory(tests)
+  add_subdirectory(tests EXCLUDE_FROM_ALL)
 endif()

@@ -1,6 +1,7 @@
 #include "tenon/tensor.h"
 
 #include <atomic>
+#include <cstring>
 #include <utility>
 
 #include "core/error.h"

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/cleanup/cleanup.h"
 #include "core/elements.h"
 #include "core/error.h"
 #include "core/host_memory.h"
@@ -75,7 +76,11 @@ Value Graph::add_input(const std::string& name, const TensorType& type) {
 Values Graph::add_node(const OpDef& op, Values inputs, const Attrs& attrs) {
   Node node{.graph = this, .op = &op, .inputs = std::move(inputs)};
   complete_node(node, attrs);
-  node.types = op.infer(node);
+  {
+    is_inferring_ = true;
+    const absl::Cleanup done = [this] { is_inferring_ = false; };
+    node.types = op.infer(node);
+  }
   for (const TensorType& type : node.types) {
     if (type.shape.size() > kMaxRank) {
       invalid("rank ", type.shape.size(), " is over the limit of ", kMaxRank);
@@ -141,11 +146,11 @@ bool Graph::assume(const Guard& guard) {
     if (low >= 0 && (guard.kind == Guard::kNonNegative || high == 0)) return true;
   }
   // a == b and b == a are one guard.
-  const bool known = guard.kind == Guard::kZero &&
-                     guard_keys_.contains(cat(guard.kind, ":", (-guard.dim).to_string()));
-  if (!known && guard_keys_.insert(cat(guard.kind, ":", guard.dim.to_string())).second) {
-    guards_.push_back(guard);
-  }
+  std::string text = guard.dim.to_string();
+  if (guard.kind == Guard::kZero) text = std::max(text, (-guard.dim).to_string());
+  const auto [entry, is_new] = guard_positions_.emplace(cat(guard.kind, ":", text), guards_.size());
+  if (is_new) guards_.push_back({guard.kind, guard.dim, true});
+  if (!is_inferring_) guards_[entry->second].is_implied = false;
   return true;
 }
 

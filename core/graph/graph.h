@@ -6,8 +6,8 @@
 
 #include <deque>
 #include <functional>
+#include <map>
 #include <optional>
-#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -92,6 +92,8 @@ struct Guard {
 
   Kind kind;
   Dim dim;
+  // Only a type rule made it, so adding the same nodes to another graph makes it again if need be.
+  bool is_implied = false;
 };
 
 // Thrown by Graph::fixed to end a trace early. It is no error, and no std::exception.
@@ -156,7 +158,8 @@ class Graph {
   Values inputs_;
   Values outputs_;
   std::vector<Guard> guards_;
-  std::set<std::string> guard_keys_;
+  std::map<std::string, size_t> guard_positions_;
+  bool is_inferring_ = false;
   Sources sources_;
   int num_values_ = 0;
   int64_t prologue_growth_ = 0;

@@ -44,7 +44,7 @@ class GraphSource final : public Source {
     }
     // After the nodes, whose own checks give better messages.
     for (const Guard& guard : graph_->guards()) {
-      if (!graph.assume({guard.kind, guard.dim.substitute(fixed)})) {
+      if (!guard.is_implied && !graph.assume({guard.kind, guard.dim.substitute(fixed)})) {
         invalid("the inputs break the guard on ", guard.dim.to_string());
       }
     }

@@ -57,8 +57,8 @@ class Lowering {
   LoopNest take() { return std::move(nest_); }
 
   void elementwise() {
-    std::vector<int> operands;
-    for (int i = 0; i < std::ssize(node_.inputs); ++i) operands.push_back(load_broadcast(i));
+    std::vector<int> operands(node_.inputs.size());
+    for (int i = 0; i < std::ssize(operands); ++i) operands[i] = load_broadcast(i);
     store(compute(node_, operands));
   }
 

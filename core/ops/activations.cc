@@ -43,9 +43,9 @@ Values gelu_tanh(const Values& in, const Attrs& /*attrs*/) {
 
 template <Domain domain = Domain::kFloats>
 OpDef activation(const char* name, decltype(OpDef::decompose) decompose,
-                 std::vector<AttrDef> attrs = {}) {
+                 const std::vector<AttrDef>& attrs = {}) {
   return {.name = name,
-          .attrs = std::move(attrs),
+          .attrs = attrs,
           .traits = kElementwise | kActivation,
           .infer = infer_activation<domain>,
           .decompose = decompose};

@@ -23,11 +23,11 @@ Execution::~Execution() {
   catching([&] { wait(); }).IgnoreError();
 }
 
-Ints Execution::run(std::shared_ptr<const BoundSegment> shared, const StepObserver& observer) {
+Ints Execution::run(std::shared_ptr<const BoundSegment> binding, const StepObserver& observer) {
   const Segment& segment = plan_.segments[segments_.size()];
-  const BoundSegment& bound = *shared;
+  const BoundSegment& bound = *binding;
   locate_buffers(segment, bound);
-  segments_.push_back(std::move(shared));
+  segments_.push_back(std::move(binding));
 
   for (int index = segment.first_step; index < segment.end_step; ++index) {
     const BoundStep& step = bound.steps[index - segment.first_step];

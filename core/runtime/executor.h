@@ -26,7 +26,7 @@ class Execution {
   ~Execution();
 
   // Runs the next segment, and returns the sizes that it read, if it is not the last.
-  Ints run(std::shared_ptr<const BoundSegment> bound, const StepObserver& observer);
+  Ints run(std::shared_ptr<const BoundSegment> binding, const StepObserver& observer);
   // After the last segment.
   std::vector<Tensor> outputs();
 

@@ -11,6 +11,7 @@ namespace {
 
 using dnnl::algorithm;
 
+constexpr size_t kCacheLine = 64;
 constexpr auto kFloat = dnnl::memory::data_type::f32;
 constexpr auto kInference = dnnl::prop_kind::forward_inference;
 
@@ -146,14 +147,14 @@ dnnl::primitive_desc describe_pooling(bool is_max, const Layout& source, const L
 #endif
 }
 
-dnnl::primitive_desc describe_softmax(bool is_log, const Layout& matrix) {
+dnnl::primitive_desc describe_softmax(const Layout& matrix) {
 #if DNNL_VERSION_MAJOR >= 3
   using Softmax = dnnl::softmax_forward;
 #else
   using Softmax = dnnl::softmax_v2_forward;
 #endif
-  const algorithm kind = is_log ? algorithm::softmax_log : algorithm::softmax_accurate;
-  return describe<Softmax>(base_attributes(), kInference, kind, matrix, matrix, 1);
+  return describe<Softmax>(base_attributes(), kInference, algorithm::softmax_accurate, matrix,
+                           matrix, 1);
 }
 
 dnnl::primitive_desc describe_layer_norm(const Layout& matrix, float epsilon, bool has_scale,
@@ -182,7 +183,8 @@ dnnl::memory reordered(const Layout& from, const void* data, const Layout& to) {
 Primitive::Primitive(const dnnl::primitive_desc& description)
     : description_(description),
       primitive_(description),
-      scratch_size_(description.scratchpad_desc().get_size()) {}
+      scratch_size_((description.scratchpad_desc().get_size() + kCacheLine - 1) / kCacheLine *
+                    kCacheLine) {}
 
 void Primitive::run(const Call& call, Arguments arguments) const {
   const ThreadScope threads(call);

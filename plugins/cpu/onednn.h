@@ -73,7 +73,7 @@ dnnl::primitive_desc describe_matmul(const Layout& a, const Layout& b, const Lay
 dnnl::primitive_desc describe_pooling(bool is_max, const Layout& source, const Layout& result,
                                       const Sizes& window, const Windows& windows);
 // Over the last axis of a matrix.
-dnnl::primitive_desc describe_softmax(bool is_log, const Layout& matrix);
+dnnl::primitive_desc describe_softmax(const Layout& matrix);
 dnnl::primitive_desc describe_layer_norm(const Layout& matrix, float epsilon, bool has_scale,
                                          bool has_shift);
 
@@ -89,6 +89,11 @@ class Primitive {
   explicit Primitive(const dnnl::primitive_desc& description);
 
   void run(const Call& call, Arguments arguments) const;
+
+  // Where the scratch memory that a kernel adds to the launch's begins.
+  void* end_of_scratch(const Call& call) const {
+    return static_cast<char*>(call.scratch()) + scratch_size_;
+  }
 
   // A launch that calls `body(primitive, call)`.
   template <typename Body>

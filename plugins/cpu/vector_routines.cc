@@ -136,8 +136,13 @@ HWY_INLINE void reduce_rows(float identity, const void* block, int64_t rows, int
     const float* values = static_cast<const float*>(block) + row * columns;
     Vector partial = all(identity);
     int64_t i = 0;
-    for (; i + step <= columns; i += step)
-      partial = combine(partial, hn::LoadU(Floats(), values + i));
+    const auto load = [&](int64_t vector)
+                          HWY_ATTR { return hn::LoadU(Floats(), values + i + vector * step); };
+    // Four vectors at a time, so that few steps wait for the one before.
+    for (; i + 4 * step <= columns; i += 4 * step) {
+      partial = combine(partial, combine(combine(load(0), load(1)), combine(load(2), load(3))));
+    }
+    for (; i + step <= columns; i += step) partial = combine(partial, load(0));
     Vector total = all(identity);
     if (i > 0) {
       Lanes lanes;

@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <memory>
 #include <span>
 #include <string>
@@ -30,8 +29,8 @@ class Tensor {
 
   // A dense copy of `values`, which must fill the shape.
   template <typename T>
-  static StatusOr<Tensor> from_values(Ints shape, const std::vector<T>& values) {
-    return from_bytes(dtype_of<T>, std::move(shape), std::as_bytes(std::span(values)));
+  static StatusOr<Tensor> from_values(const Ints& shape, const std::vector<T>& values) {
+    return from_bytes(dtype_of<T>, shape, std::as_bytes(std::span(values)));
   }
   static StatusOr<Tensor> from_bytes(DType dtype, Ints shape, std::span<const std::byte> bytes);
 

@@ -1,0 +1,57 @@
+find_package(absl REQUIRED)
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+include(GoogleTest)
+
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
+
+tenon_add_plugin(deferred abi/deferred_plugin.cc)
+tenon_add_plugin(tiny abi/tiny_plugin.c)
+target_compile_options(tenon_tiny PRIVATE -pedantic-errors)
+set_target_properties(tenon_tiny PROPERTIES C_EXTENSIONS OFF)
+
+add_library(test_support OBJECT support/tensors.cc)
+target_link_libraries(test_support PUBLIC tenon_core_headers tenon_internal GTest::gmock GTest::gtest_main)
+target_compile_definitions(test_support PUBLIC TENON_TEST_PLUGINS="${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
+
+# Linked without libtenon, which shows that the base stands alone.
+add_executable(base_tests
+  core/base/dim_test.cc
+  core/base/ops_test.cc
+  core/base/registry_test.cc
+  core/base/tensor_test.cc
+  core/base/text_test.cc)
+target_link_libraries(base_tests PRIVATE test_support tenon_base rapidcheck)
+
+add_executable(runtime_tests
+  core/passes/algebra_test.cc
+  core/passes/composites_test.cc
+  core/passes/convolutions_test.cc
+  core/runtime/constants_test.cc
+  core/runtime/fallback_test.cc
+  core/runtime/memory_test.cc
+  core/runtime/shapes_test.cc
+  plugins/cpu_layers_test.cc
+  plugins/cpu_loops_test.cc
+  plugins/cpu_threads_test.cc
+  plugins/reference_test.cc
+  support/models.cc
+  ../plugins/cpu/processor.cc)
+target_link_libraries(runtime_tests PRIVATE test_support tenon)
+add_dependencies(runtime_tests tenon_cpu tenon_reference tenon_deferred tenon_tiny)
+add_dependencies(base_tests tenon_tiny)
+
+foreach(tests base_tests runtime_tests)
+  gtest_discover_tests(${tests} DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300 ENVIRONMENT RC_PARAMS=seed=1)
+endforeach()
+# Compiling and linting the tests takes longer than running them.
+target_compile_options(test_support PUBLIC $<$<CONFIG:Release>:-O1>)
+
+add_executable(run_many models/run_many.cc)
+add_executable(bench_new_lengths bench/new_lengths.cc)
+foreach(program run_many bench_new_lengths)
+  target_link_libraries(${program} PRIVATE Tenon::tenon tenon_internal)
+endforeach()
+
+add_custom_target(tenon_tests DEPENDS base_tests runtime_tests run_many bench_new_lengths)
