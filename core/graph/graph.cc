@@ -63,8 +63,9 @@ std::string describe(const Node& node) {
 
 bool Guard::holds(const SymbolValues& values) const {
   if (kind == kFixed) return false;
-  const int64_t value = dim.evaluate(values);
-  return kind == kZero ? value == 0 : value >= 0;
+  // After an overflow, the trace with the numbers in place says which node is at fault.
+  const StatusOr<int64_t> value = catching([&] { return dim.evaluate(values); });
+  return value.ok() && (kind == kZero ? *value == 0 : *value >= 0);
 }
 
 Value Graph::add_input(const std::string& name, const TensorType& type) {

@@ -7,10 +7,27 @@
 #include "core/ops/op_def.h"
 
 namespace tenon {
+namespace {
+
+// How many integers the node's operands, attributes and params take at most.
+size_t count_ints(const Node& node, const LoopProgram* loop) {
+  size_t count = loop != nullptr ? loop->params().size() : 0;
+  for (const Value input : node.inputs) count += input ? 2 * input.rank() : 0;
+  for (const TensorType& type : node.types) count += 2 * type.shape.size();
+  for (const auto& [name, value] : node.attrs) {
+    const auto* shape = std::get_if<Shape>(&value);
+    count += shape != nullptr ? shape->size() : 1;
+  }
+  return count;
+}
+
+}  // namespace
 
 AbiNode::AbiNode(const Node& node, const LoopProgram* loop, const SymbolValues* symbols)
     : symbols_(symbols) {
+  ints_.reserve(count_ints(node, loop));
   tensors_.reserve(node.inputs.size() + node.types.size());
+  operands_.reserve(tensors_.capacity());
   for (size_t i = 0; i < node.inputs.size(); ++i) {
     if (node.inputs[i]) {
       add_operand(node.inputs[i].type(), loop == nullptr && is_constant_input(node, i));
@@ -35,19 +52,22 @@ AbiNode::AbiNode(const Node& node, const LoopProgram* loop, const SymbolValues* 
       .loop_params = loop != nullptr && symbols != nullptr ? keep(loop->params()).data() : nullptr};
 }
 
-const Ints& AbiNode::keep(const Shape& dims) {
-  if (symbols_ != nullptr) return ints_.emplace_back(evaluate(dims, *symbols_));
-  Ints& known = ints_.emplace_back();
-  for (const Dim& dim : dims) known.push_back(dim.is_constant() ? dim.value() : TENON_UNKNOWN_DIM);
-  return known;
+std::span<const int64_t> AbiNode::keep(const Shape& dims) {
+  for (const Dim& dim : dims) {
+    const int64_t unbound = dim.is_constant() ? dim.value() : TENON_UNKNOWN_DIM;
+    ints_.push_back(symbols_ != nullptr ? dim.evaluate(*symbols_) : unbound);
+  }
+  return std::span(ints_).last(dims.size());
 }
 
 void AbiNode::add_operand(const TensorType& type, bool is_constant) {
-  const Ints& dims = keep(type.shape);
-  const bool known = std::ranges::count(dims, TENON_UNKNOWN_DIM) == 0;
-  if (known) element_count(dims);  // checks the limits
-  const Ints& strides =
-      ints_.emplace_back(known ? dense_strides(dims) : Ints(dims.size(), TENON_UNKNOWN_DIM));
+  const std::span<const int64_t> dims = keep(type.shape);
+  ints_.resize(ints_.size() + dims.size(), TENON_UNKNOWN_DIM);
+  const std::span<int64_t> strides = std::span(ints_).last(dims.size());
+  if (std::ranges::count(dims, TENON_UNKNOWN_DIM) == 0) {
+    element_count(dims);  // checks the limits
+    std::ranges::copy(dense_strides(dims), strides.begin());
+  }
   tensors_.push_back({.struct_size = sizeof(TenonTensor),
                       .dtype = static_cast<TenonDType>(type.dtype),
                       .rank = static_cast<int32_t>(dims.size()),
@@ -59,9 +79,9 @@ void AbiNode::add_operand(const TensorType& type, bool is_constant) {
 
 TenonAttr AbiNode::to_abi(const std::string& name, const AttrValue& value) {
   const auto scalar = [&](TenonAttrType type, int64_t number) {
-    return TenonAttr{name.c_str(), type, 0, 1, ints_.emplace_back(1, number).data()};
+    return TenonAttr{name.c_str(), type, 0, 1, &ints_.emplace_back(number)};
   };
-  const auto list = [&](TenonAttrType type, const Ints& numbers) {
+  const auto list = [&](TenonAttrType type, std::span<const int64_t> numbers) {
     return TenonAttr{name.c_str(), type, 1, std::ssize(numbers), numbers.data()};
   };
   if (const auto* number = std::get_if<int64_t>(&value)) return scalar(TENON_ATTR_INT, *number);

@@ -1,7 +1,7 @@
 // A node of the graph as a plugin sees it.
 #pragma once
 
-#include <deque>
+#include <span>
 #include <vector>
 
 #include "core/graph/graph.h"
@@ -24,12 +24,12 @@ class AbiNode {
   void set_constant(size_t input, const void* values) { operands_[input]->constant = values; }
 
  private:
-  const Ints& keep(const Shape& dims);
+  std::span<const int64_t> keep(const Shape& dims);
   void add_operand(const TensorType& type, bool is_constant);
   TenonAttr to_abi(const std::string& name, const AttrValue& value);
 
   const SymbolValues* symbols_;  // during construction only
-  std::deque<Ints> ints_;
+  Ints ints_;                    // reserved in full at the start, so that it never moves
   std::vector<TenonTensor> tensors_;
   std::vector<TenonTensor*> operands_;  // the inputs, then the outputs
   std::vector<TenonAttr> attrs_;

@@ -107,8 +107,7 @@ PreparedKernel::~PreparedKernel() {
 BoundKernel::BoundKernel(const Node& node, const KernelChoice& choice,
                          std::shared_ptr<const PreparedKernel> prepared,
                          const SymbolValues& symbols, const TenonSettings& settings)
-    : node_(node),
-      choice_(choice),
+    : choice_(choice),
       prepared_(std::move(prepared)),
       abi_node_(node, choice.loop.get(), &symbols),
       settings_(settings),
@@ -125,7 +124,7 @@ BoundKernel::~BoundKernel() {
   if (result_.destroy != nullptr) result_.destroy(result_.state);
 }
 
-void BoundKernel::run(const KernelArguments& arguments) const {
+void BoundKernel::run(const Node& node, const KernelArguments& arguments) const {
   TenonCall call = call_;
   call.queue = arguments.queue;
   call.inputs = arguments.inputs;
@@ -135,7 +134,7 @@ void BoundKernel::run(const KernelArguments& arguments) const {
   call.fault_id = arguments.fault_id;
   TenonError error;  // not zeroed: this is the path of every step
   error.message[0] = '\0';
-  check_stage(node_, choice_, choice_.kernel->abi.run(&call, &error), error);
+  check_stage(node, choice_, choice_.kernel->abi.run(&call, &error), error);
 }
 
 }  // namespace tenon

@@ -64,10 +64,10 @@ class BoundKernel {
   std::string algorithm() const { return result_.algorithm != nullptr ? result_.algorithm : ""; }
   std::string precision() const { return result_.precision != nullptr ? result_.precision : ""; }
 
-  void run(const KernelArguments& arguments) const;
+  // `node` is named in errors. It is the one that was bound, or one just like it.
+  void run(const Node& node, const KernelArguments& arguments) const;
 
  private:
-  const Node& node_;
   const KernelChoice& choice_;
   std::shared_ptr<const PreparedKernel> prepared_;
   AbiNode abi_node_;

@@ -50,6 +50,7 @@ class Binder {
         planners_{MemoryPlanner(kHostAlignment), MemoryPlanner(plan.device->alignment())} {}
 
   std::optional<Miss> run() {
+    bound_.steps.reserve(segment_.end_step - segment_.first_step);
     bound_.buffers.resize(segment_.end_buffer - segment_.first_buffer);
     for (int index = segment_.first_step; index < segment_.end_step; ++index) {
       const Step& step = plan_.steps[index];
@@ -60,7 +61,7 @@ class Binder {
                    });
       const bool writes =
           std::ranges::any_of(step.outputs, [&](int buffer) { return slot(buffer).size > 0; });
-      if (step.kind == Step::kKernel && writes) {
+      if (step.kind == Step::kKernel && writes && prologue_.first_alike[index] == index) {
         if (std::optional<Miss> miss = unexpected_empty_input(*step.node)) return miss;
       }
       bound_.steps.push_back(writes ? bind_step(index) : BoundStep());
@@ -95,8 +96,12 @@ class Binder {
     const Step& step = plan_.steps[index];
     const Node& node = *step.node;
     BoundStep bound;
+    if (const int first = prologue_.first_alike[index]; first != index) {
+      bound.kernel = bound_.steps[first - segment_.first_step].kernel;
+      return bound;
+    }
     if (step.kind == Step::kKernel) {
-      bound.kernel = std::make_unique<BoundKernel>(
+      bound.kernel = std::make_shared<BoundKernel>(
           node, plan_.assignment(node).choice, prologue_.kernels[index], bound_.symbols, settings_);
       return bound;
     }

@@ -13,7 +13,7 @@ namespace tenon {
 
 struct BoundStep {
   // Null for other kinds of step, and for a kernel with nothing to write.
-  std::unique_ptr<const BoundKernel> kernel;
+  std::shared_ptr<const BoundKernel> kernel;
   size_t scratch_offset = 0;
   size_t copy_size = 0;
   Tensor sizes;  // what a Sizes node writes

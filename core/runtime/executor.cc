@@ -126,7 +126,7 @@ void Execution::run_kernel(int index, const BoundStep& bound) {
     // Queued work may yet write what this step reads, or read what it overwrites.
     wait();
   }
-  bound.kernel->run(arguments);
+  bound.kernel->run(*step.node, arguments);
 }
 
 void Execution::copy(const Step& step, size_t size) {

@@ -27,6 +27,30 @@ int input_position(const Node& guarantee) {
   return static_cast<int>(std::ranges::find(inputs, guarantee.inputs[0]) - inputs.begin());
 }
 
+// What a kernel learns at bind, beyond what it knew when it was prepared.
+std::string shapes_of(const Node& node, const KernelChoice& choice) {
+  std::string shapes = choice.loop ? to_string(choice.loop->params()) : "";
+  for (const Value input : node.inputs) shapes += input ? to_string(input.type()) : "_";
+  for (const TensorType& type : node.types) shapes += to_string(type);
+  for (const auto& [name, value] : node.attrs) shapes += identity_key(value);
+  return shapes;
+}
+
+void find_alike_steps(const Plan& plan, Prologue& prologue) {
+  for (const Segment& segment : plan.segments) {
+    std::map<std::pair<const PreparedKernel*, std::string>, int> firsts;
+    for (int index = segment.first_step; index < segment.end_step; ++index) {
+      const Node& node = *plan.steps[index].node;
+      const PreparedKernel* kernel = prologue.kernels[index].get();
+      prologue.first_alike.push_back(
+          kernel == nullptr
+              ? index
+              : firsts.try_emplace({kernel, shapes_of(node, plan.assignment(node).choice)}, index)
+                    .first->second);
+    }
+  }
+}
+
 // Computes constants on demand, and lets go of each after its last reader, so that the folded and
 // the packed form of all weights are never in memory together.
 class PrologueRun {
@@ -61,6 +85,7 @@ class PrologueRun {
         release(buffer.value);
       }
     }
+    find_alike_steps(plan_, result_);
     return std::move(result_);
   }
 
@@ -153,7 +178,7 @@ class PrologueRun {
           std::make_shared<PreparedKernel>(node, choice, std::span<const void*>(), settings_);
       const BoundKernel kernel(node, choice, prepared, {}, settings_);
       const Block scratch = allocate_host(kernel.scratch_size());
-      kernel.run({inputs.data(), outputs.data(), {scratch.get()}});
+      kernel.run(node, {inputs.data(), outputs.data(), {scratch.get()}});
     }
     for (const Value output : node.outputs()) hold(output, blocks[output.index()]);
     for (const Value input : node.inputs) {

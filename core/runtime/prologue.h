@@ -40,6 +40,9 @@ struct Prologue {
   std::vector<Block> blocks;
   // By step; set for kernels.
   std::vector<std::shared_ptr<const PreparedKernel>> kernels;
+  // By step: the first step of its segment that has the same prepared kernel and the same shapes.
+  // The layers of a model repeat, and each such family is bound only once.
+  std::vector<int> first_alike;
   // Keeps the identities of intermediate results, whose values are gone.
   std::vector<std::shared_ptr<ConstantCache::Entry>> entries;
 };

@@ -13,12 +13,15 @@ tenon_add_plugin(cpu
   packed_convolution.cc
   plugin.cc
   pooling.cc
+  primitive.cc
   processor.cc
   routines.cc
   schedule.cc
   threads.cc
   tiles.cc
-  vector_routines.cc)
+  vector_routines.cc
+  winograd.cc
+  winograd_transforms.cc)
 target_include_directories(tenon_cpu SYSTEM PRIVATE "${TENON_DNNL_INCLUDE_DIR}")
 target_link_libraries(tenon_cpu PRIVATE
   tenon_internal "${TENON_DNNL_LIBRARY}" hwy::hwy OpenMP::OpenMP_CXX)

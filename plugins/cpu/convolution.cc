@@ -41,7 +41,8 @@ class Convolution {
     (void)Epilogue(call);
   }
 
-  explicit Convolution(const Call& call) : packed_(call, shape_of(call)) {}
+  explicit Convolution(const Call& call)
+      : packed_(call, Epilogue(call), shape_of(call), call.input(1).constant()) {}
 
   uint64_t copied_inputs() const { return packed_.copied_inputs(); }
   Launch bind(const Call& call) const { return packed_.bind(call, shape_of(call)); }

@@ -15,5 +15,6 @@ void add_loop_kernel(Registrar& registrar);
 void add_matmul_kernels(Registrar& registrar);
 void add_normalization_kernels(Registrar& registrar);
 void add_pooling_kernels(Registrar& registrar);
+void add_winograd_kernels(Registrar& registrar);
 
 }  // namespace tenon::cpu

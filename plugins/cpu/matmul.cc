@@ -1,12 +1,11 @@
 #include <algorithm>
 
 #include "plugins/cpu/packed_convolution.h"
-#include "plugins/cpu/threads.h"
 
 namespace tenon::cpu {
 namespace {
 
-// Rows times a constant matrix, as a 1x1 convolution over an image that is one row of pixels.
+// Rows times a constant matrix, as a 1x1 convolution.
 // oneDNN's matmul cannot keep packed weights at every version and instruction set; this can.
 class PackedMatMul {
  public:
@@ -17,7 +16,8 @@ class PackedMatMul {
     (void)Epilogue(call);
   }
 
-  explicit PackedMatMul(const Call& call) : packed_(call, shape_of(call, kTypicalRows)) {}
+  explicit PackedMatMul(const Call& call)
+      : packed_(call, Epilogue(call), shape_of(call, kTypicalRows), call.input(1).constant()) {}
 
   uint64_t copied_inputs() const { return packed_.copied_inputs(); }
   Launch bind(const Call& call) const {
@@ -31,11 +31,9 @@ class PackedMatMul {
     const bool transposed = call.flag("transpose_b");
     const int64_t depth = call.input(1).dim(transposed ? 1 : 0);
     const int64_t columns = call.input(1).dim(transposed ? 0 : 1);
-    return {.source = {1, 1, rows, depth},
-            .result = {1, 1, rows, columns},
-            .weights = {columns, depth, 1, 1},
-            .weight_strides = transposed ? Sizes{depth, 1, 1, 1} : Sizes{1, columns, 1, 1},
-            .windows = {{1, 1}, {0, 0}, {0, 0}, {0, 0}}};
+    ConvolutionShape shape = ConvolutionShape::of_matmul(rows, depth, columns);
+    if (!transposed) shape.weight_strides = {1, columns, 1, 1};
+    return shape;
   }
 
   PackedConvolution packed_;
@@ -64,15 +62,15 @@ class MatMul {
   explicit MatMul(const Call& call) : epilogue_(call) {}
 
   Launch bind(const Call& call) const {
-    const ThreadScope threads(call);
     const int rank = call.output().rank();
     Sizes bias(rank, 1);
     bias.back() = call.output().dim(-1);
-    const Primitive primitive(
-        describe_matmul(matrix_layout(call.input(0), rank, call.flag("transpose_a")),
-                        matrix_layout(call.input(1), rank, call.flag("transpose_b")),
-                        epilogue_.has_bias() ? dense_layout(bias) : Layout(),
-                        matrix_layout(call.output(), rank, false), epilogue_));
+    const Primitive primitive = Primitive::shared(call, [&] {
+      return describe_matmul(matrix_layout(call.input(0), rank, call.flag("transpose_a")),
+                             matrix_layout(call.input(1), rank, call.flag("transpose_b")),
+                             epilogue_.has_bias() ? dense_layout(bias) : Layout(),
+                             matrix_layout(call.output(), rank, false), epilogue_);
+    });
     return primitive.launch([](const Primitive& self, const Call& run) {
       Epilogue::seed_output(run);
       self.run(run, {{DNNL_ARG_SRC, run.input(0).data()},

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "plugins/cpu/onednn.h"
+#include "plugins/cpu/primitive.h"
 #include "plugins/cpu/routines.h"
 #include "plugins/cpu/threads.h"
 
@@ -44,11 +44,9 @@ struct Softmax {
   explicit Softmax(const Call& /*call*/) {}
 
   static Launch bind(const Call& call) {
-    const ThreadScope threads(call);
-    const Primitive primitive(describe_softmax(as_rows(call)));
-    Launch launch = primitive.launch(softmax_of_rows);
-    launch.scratch_size += row_count(call) * sizeof(float);
-    return launch;
+    const Primitive primitive =
+        Primitive::shared(call, [&] { return describe_softmax(as_rows(call)); });
+    return primitive.launch(softmax_of_rows, row_count(call) * sizeof(float));
   }
 };
 
@@ -58,10 +56,11 @@ struct LayerNorm {
   explicit LayerNorm(const Call& /*call*/) {}
 
   static Launch bind(const Call& call) {
-    const ThreadScope threads(call);
-    const Primitive primitive(
-        describe_layer_norm(as_rows(call), static_cast<float>(call.real("epsilon")),
-                            static_cast<bool>(call.input(1)), static_cast<bool>(call.input(2))));
+    const Primitive primitive = Primitive::shared(call, [&] {
+      return describe_layer_norm(as_rows(call), static_cast<float>(call.real("epsilon")),
+                                 static_cast<bool>(call.input(1)),
+                                 static_cast<bool>(call.input(2)));
+    });
     return primitive.launch([](const Primitive& self, const Call& run) {
       self.run(run, {{DNNL_ARG_SRC, run.input(0).data()},
                      {DNNL_ARG_SCALE, address_of(run.input(1))},

@@ -1,8 +1,7 @@
 #include "plugins/cpu/onednn.h"
 
 #include <algorithm>
-#include <cstring>
-#include <unordered_map>
+#include <array>
 
 #include "plugins/cpu/threads.h"
 
@@ -11,19 +10,8 @@ namespace {
 
 using dnnl::algorithm;
 
-constexpr size_t kCacheLine = 64;
 constexpr auto kFloat = dnnl::memory::data_type::f32;
 constexpr auto kInference = dnnl::prop_kind::forward_inference;
-
-const dnnl::engine& engine() {
-  // Never destroyed, so that models may outlive main.
-  static const auto* const instance = new dnnl::engine(dnnl::engine::kind::cpu, 0);
-  return *instance;
-}
-
-dnnl::memory wrap(const Layout& layout, const void* data) {
-  return {layout, engine(), const_cast<void*>(data)};
-}
 
 dnnl::primitive_attr base_attributes() {
   dnnl::primitive_attr attributes;
@@ -47,6 +35,16 @@ dnnl::primitive_desc describe(const dnnl::primitive_attr& attributes,
 }
 
 }  // namespace
+
+const dnnl::engine& engine() {
+  // Never destroyed, so that models may outlive main.
+  static const auto* const instance = new dnnl::engine(dnnl::engine::kind::cpu, 0);
+  return *instance;
+}
+
+dnnl::memory wrap(const Layout& layout, const void* data) {
+  return {layout, engine(), const_cast<void*>(data)};
+}
 
 std::string onednn_version() {
   const dnnl_version_t* version = dnnl_version();
@@ -178,27 +176,6 @@ dnnl::memory reordered(const Layout& from, const void* data, const Layout& to) {
   dnnl::reorder(source, result).execute(stream, source, result);
   stream.wait();
   return result;
-}
-
-Primitive::Primitive(const dnnl::primitive_desc& description)
-    : description_(description),
-      primitive_(description),
-      scratch_size_((description.scratchpad_desc().get_size() + kCacheLine - 1) / kCacheLine *
-                    kCacheLine) {}
-
-void Primitive::run(const Call& call, Arguments arguments) const {
-  const ThreadScope threads(call);
-  std::unordered_map<int, dnnl::memory> memories;
-  const auto add = [&](int number, const void* data) {
-    memories.emplace(number, wrap(description_.query_md(dnnl::query::exec_arg_md, number), data));
-  };
-  for (const auto& [number, data] : arguments) {
-    if (data != nullptr) add(number, data);
-  }
-  if (scratch_size_ > 0) add(DNNL_ARG_SCRATCHPAD, call.scratch());
-  dnnl::stream stream(engine());
-  primitive_.execute(stream, memories);
-  stream.wait();
 }
 
 }  // namespace tenon::cpu

@@ -1,14 +1,10 @@
-// oneDNN's primitives, as this plugin uses them. All that differs between its versions 2 and 3 is
+// Descriptions of oneDNN's primitives. All that differs between its versions 2 and 3 is
 // in onednn.cc. Call these under a ThreadScope: a primitive is made for a number of threads.
 #pragma once
 
 #include <oneapi/dnnl/dnnl.hpp>
 
-#include <initializer_list>
-#include <memory>
 #include <string>
-#include <utility>
-#include <vector>
 
 #include "plugins/cpu/kernels.h"
 
@@ -25,6 +21,10 @@ inline constexpr int kResidual = 3;
 std::string onednn_version();
 
 inline Sizes to_sizes(plugin::Dims dims) { return {dims.begin(), dims.end()}; }
+
+const dnnl::engine& engine();
+// A view of memory that belongs to someone else.
+dnnl::memory wrap(const Layout& layout, const void* data);
 
 // All layouts are of float32.
 Layout strided_layout(const Sizes& sizes, const Sizes& strides);
@@ -47,6 +47,8 @@ struct Windows {
 // What follows a matmul or a convolution. The residual is summed in the output's memory.
 class Epilogue {
  public:
+  // Nothing follows.
+  Epilogue() = default;
   // Declines an activation that oneDNN lacks.
   explicit Epilogue(const Call& call);
 
@@ -57,8 +59,8 @@ class Epilogue {
   static void seed_output(const Call& call);
 
  private:
-  bool has_bias_;
-  bool has_residual_;
+  bool has_bias_ = false;
+  bool has_residual_ = false;
   dnnl::algorithm activation_ = dnnl::algorithm::undef;
   float alpha_ = 0;
   float beta_ = 0;
@@ -79,34 +81,6 @@ dnnl::primitive_desc describe_layer_norm(const Layout& matrix, float epsilon, bo
 
 // Copies between layouts, into new memory.
 dnnl::memory reordered(const Layout& from, const void* data, const Layout& to);
-
-// A primitive that any number of threads may run at once, each with its own scratch memory.
-class Primitive {
- public:
-  // A DNNL_ARG_ number and an address. Those with a null address are left out.
-  using Arguments = std::initializer_list<std::pair<int, const void*>>;
-
-  explicit Primitive(const dnnl::primitive_desc& description);
-
-  void run(const Call& call, Arguments arguments) const;
-
-  // Where the scratch memory that a kernel adds to the launch's begins.
-  void* end_of_scratch(const Call& call) const {
-    return static_cast<char*>(call.scratch()) + scratch_size_;
-  }
-
-  // A launch that calls `body(primitive, call)`.
-  template <typename Body>
-  Launch launch(Body body) const {
-    return {[self = *this, body](const Call& call) { body(self, call); }, scratch_size_,
-            description_.impl_info_str()};
-  }
-
- private:
-  dnnl::primitive_desc description_;
-  dnnl::primitive primitive_;
-  size_t scratch_size_;
-};
 
 // The address of an input; null if it is absent.
 inline const void* address_of(const Operand& operand) { return operand ? operand.data() : nullptr; }

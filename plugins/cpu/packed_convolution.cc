@@ -21,12 +21,20 @@ void convolve(const Primitive& primitive, const Call& call, const dnnl::memory& 
 
 }  // namespace
 
-PackedConvolution::PackedConvolution(const Call& call, const ConvolutionShape& typical)
-    : epilogue_(call), is_constant_(call.input(1).is_constant()) {
+ConvolutionShape ConvolutionShape::of_matmul(int64_t rows, int64_t depth, int64_t columns) {
+  return {.source = {1, 1, rows, depth},
+          .result = {1, 1, rows, columns},
+          .weights = {columns, depth, 1, 1},
+          .windows = {{1, 1}, {0, 0}, {0, 0}, {0, 0}}};
+}
+
+PackedConvolution::PackedConvolution(const Call& call, const Epilogue& epilogue,
+                                     const ConvolutionShape& typical, const void* weights)
+    : epilogue_(epilogue), is_constant_(weights != nullptr) {
   if (!is_constant_) return;
   const ThreadScope threads(call);
   const Layout layout = describe(typical, any_layout(typical.weights)).weights_desc(0);
-  packings_.push_back(reordered(plain_weights(typical), call.input(1).constant(), layout));
+  packings_.push_back(reordered(plain_weights(typical), weights, layout));
 }
 
 dnnl::primitive_desc PackedConvolution::describe(const ConvolutionShape& shape,
@@ -36,37 +44,42 @@ dnnl::primitive_desc PackedConvolution::describe(const ConvolutionShape& shape,
                               shape.windows, epilogue_);
 }
 
-std::pair<dnnl::primitive_desc, dnnl::memory> PackedConvolution::choose(
-    const ConvolutionShape& shape) const {
-  const dnnl::primitive_desc best = describe(shape, any_layout(shape.weights));
+Primitive PackedConvolution::fastest(const Call& call, const ConvolutionShape& shape) const {
+  return Primitive::shared(
+      call, [&] { return describe(shape, any_layout(shape.weights)); }, shape.weights);
+}
+
+PackedConvolution::Choice PackedConvolution::choose(const Call& call,
+                                                    const ConvolutionShape& shape) const {
+  const Primitive best = fastest(call, shape);
+  const Layout wanted = best.description().weights_desc(0);
   const std::lock_guard lock(mutex_);
   for (const dnnl::memory& packing : packings_) {
-    if (packing.get_desc() == best.weights_desc(0)) return {best, packing};
+    if (packing.get_desc() == wanted) return {best, packing};
   }
+  const ThreadScope threads(call);
   for (const dnnl::memory& packing : packings_) {
     const dnnl::primitive_desc pinned = describe(shape, packing.get_desc());
-    if (std::strcmp(pinned.impl_info_str(), best.impl_info_str()) == 0) return {pinned, packing};
+    if (std::strcmp(pinned.impl_info_str(), best.description().impl_info_str()) == 0)
+      return {Primitive(pinned), packing};
   }
-  packings_.push_back(
-      reordered(packings_[0].get_desc(), packings_[0].get_data_handle(), best.weights_desc(0)));
+  packings_.push_back(reordered(packings_[0].get_desc(), packings_[0].get_data_handle(), wanted));
   return {best, packings_.back()};
 }
 
 Launch PackedConvolution::bind(const Call& call, const ConvolutionShape& shape) const {
-  const ThreadScope threads(call);
   if (is_constant_) {
-    const auto chosen = choose(shape);
-    return Primitive(chosen.first)
-        .launch([weights = chosen.second](const Primitive& primitive, const Call& run) {
+    const Choice choice = choose(call, shape);
+    return choice.primitive.launch(
+        [weights = choice.weights](const Primitive& primitive, const Call& run) {
           convolve(primitive, run, weights);
         });
   }
-  const dnnl::primitive_desc description = describe(shape, any_layout(shape.weights));
-  return Primitive(description)
-      .launch([from = plain_weights(shape), to = description.weights_desc(0)](
-                  const Primitive& primitive, const Call& run) {
+  return fastest(call, shape)
+      .launch([from = plain_weights(shape)](const Primitive& primitive, const Call& run) {
         const ThreadScope scope(run);
-        convolve(primitive, run, reordered(from, run.input(1).data(), to));
+        convolve(primitive, run,
+                 reordered(from, run.input(1).data(), primitive.description().weights_desc(0)));
       });
 }
 

@@ -5,31 +5,44 @@
 #include <mutex>
 #include <vector>
 
-#include "plugins/cpu/onednn.h"
+#include "plugins/cpu/primitive.h"
 
 namespace tenon::cpu {
 
 // The shapes of one convolution.
 struct ConvolutionShape {
+  // A matmul by transposed weights is a 1x1 convolution over an image that is one row of pixels.
+  static ConvolutionShape of_matmul(int64_t rows, int64_t depth, int64_t columns);
+
   Sizes source;  // [N, spatial..., C]
   Sizes result;
-  Sizes weights;  // [groups, O, I, window...], or without the groups if there is one
-  Sizes weight_strides;
+  Sizes weights;         // [groups, O, I, window...], or without the groups if there is one
+  Sizes weight_strides;  // empty if they are dense
   Windows windows;
 };
 
 class PackedConvolution {
  public:
-  // If input 1 is constant, packs it in the layout that suits `typical`.
-  PackedConvolution(const Call& call, const ConvolutionShape& typical);
+  struct Choice {
+    Primitive primitive;
+    dnnl::memory weights;
+  };
 
+  // Packs `weights` in the layout that suits `typical`. If they are null, they arrive with each
+  // run.
+  PackedConvolution(const Call& call, const Epilogue& epilogue, const ConvolutionShape& typical,
+                    const void* weights);
+
+  // For a node whose inputs are those of FusedConv.
   uint64_t copied_inputs() const { return is_constant_ ? 1 << 1 : 0; }
   Launch bind(const Call& call, const ConvolutionShape& shape) const;
 
+  // A primitive for `shape`, and the constant weights in its layout.
+  Choice choose(const Call& call, const ConvolutionShape& shape) const;
+
  private:
   dnnl::primitive_desc describe(const ConvolutionShape& shape, const Layout& weights) const;
-  // A description for `shape`, and weights in its layout.
-  std::pair<dnnl::primitive_desc, dnnl::memory> choose(const ConvolutionShape& shape) const;
+  Primitive fastest(const Call& call, const ConvolutionShape& shape) const;
 
   Epilogue epilogue_;
   bool is_constant_;

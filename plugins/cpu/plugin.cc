@@ -41,6 +41,7 @@ void add_plugin(const TenonHost* host) {
   add_matmul_kernels(registrar);
   add_normalization_kernels(registrar);
   add_pooling_kernels(registrar);
+  add_winograd_kernels(registrar);
 }
 
 }  // namespace

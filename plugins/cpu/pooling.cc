@@ -1,7 +1,6 @@
 #include <algorithm>
 
-#include "plugins/cpu/onednn.h"
-#include "plugins/cpu/threads.h"
+#include "plugins/cpu/primitive.h"
 
 namespace tenon::cpu {
 namespace {
@@ -22,10 +21,11 @@ struct Pooling {
   explicit Pooling(const Call& /*call*/) {}
 
   static Launch bind(const Call& call) {
-    const ThreadScope threads(call);
-    const Primitive primitive(describe_pooling(
-        call.op() == "MaxPool", image_layout(call.input(0).dims()),
-        image_layout(call.output().dims()), to_sizes(call.ints("window")), Windows::of(call)));
+    const Primitive primitive = Primitive::shared(call, [&] {
+      return describe_pooling(call.op() == "MaxPool", image_layout(call.input(0).dims()),
+                              image_layout(call.output().dims()), to_sizes(call.ints("window")),
+                              Windows::of(call));
+    });
     return primitive.launch([](const Primitive& self, const Call& run) {
       self.run(run, {{DNNL_ARG_SRC, run.input(0).data()}, {DNNL_ARG_DST, run.output().data()}});
     });

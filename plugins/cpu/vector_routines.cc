@@ -4,10 +4,9 @@
 #include <array>
 #include <limits>
 
+#include "plugins/cpu/highway_targets.h"
 #include "plugins/cpu/routines.h"
 
-// AVX2, AVX-512 and the portable baseline are enough, and each target costs a compilation.
-#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SSE4)
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "plugins/cpu/vector_routines.cc"
 // clang-format off

@@ -25,8 +25,9 @@ SENTENCES = [
 
 def tokenize(vocabulary: str, texts: list[str]) -> dict[str, NDArray[np.int64]]:
     tokenizer = Tokenizer.from_file(vocabulary)
-    encodings = [tokenizer.encode(text) for text in texts]
-    tokens = [np.array(e.ids)[np.array(e.attention_mask) == 1] for e in encodings]
+    tokenizer.padding = None
+    compiled = tokenizer.compile()
+    tokens = [compiled.encode(text).ids for text in texts]
     ids = np.zeros((len(texts), max(map(len, tokens))), np.int64)
     mask = np.zeros_like(ids)
     for row, sentence in enumerate(tokens):

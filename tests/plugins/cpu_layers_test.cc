@@ -10,9 +10,7 @@ class CpuLayers : public testing::Test {
   int64_t one_of(const Ints& values) { return values[pick(std::ssize(values))]; }
   const char* boolean() { return pick(2) == 0 ? "true" : "false"; }
 
-  std::string activation() {
-    return std::array{"", "Relu", "Gelu", "GeluTanh", "Sigmoid", "Tanh", "Clip"}.at(pick(7));
-  }
+  std::string activation() { return activations[pick(std::ssize(activations))]; }
 
   // A fused op with a random epilogue. The residual is computed, so it may be overwritten.
   std::string fused(const std::string& op, const std::string& inputs, const std::string& attrs,
@@ -59,6 +57,8 @@ class CpuLayers : public testing::Test {
   }
 
   std::mt19937 random{0};
+  std::vector<std::string> activations = {"",        "Relu", "Gelu", "GeluTanh",
+                                          "Sigmoid", "Tanh", "Clip"};
 };
 
 TEST_F(CpuLayers, Convolutions) {
@@ -79,6 +79,21 @@ TEST_F(CpuLayers, Convolutions) {
         "Conv", declared, cat("groups = ", groups, ", ", geometry(spatial, 2, pick(4))), outputs);
     check(text, "onednn_convolution",
           pick(4) == 0 ? std::vector<std::string>{} : std::vector<std::string>{"w"});
+  }
+}
+
+TEST_F(CpuLayers, WinogradConvolutions) {
+  activations = {"", "Relu", "Clip"};
+  for (int round = 0; round < 24; ++round) {
+    const int64_t inputs = one_of({64, 80});
+    const int64_t outputs = one_of({64, 112});
+    const std::string declared =
+        cat("input %x: float32[", one_of({1, 2}), ", h, ", one_of({12, 13}), ", ", inputs,
+            "] input %w: float32[", outputs, ", ", inputs, ", 3, 3] ");
+    const std::string padding =
+        cat("low = [", pick(3), ", ", pick(3), "], high = [", pick(3), ", ", pick(3), "]");
+    check(fused("Conv", declared, "strides = [1, 1], dilations = [1, 1], " + padding, outputs),
+          "winograd", {"w"});
   }
 }
 

@@ -78,6 +78,20 @@ TEST_P(Shapes, OutputsNeverShareMemory) {
   }
 }
 
+TEST_P(Shapes, StepsThatAreAlikeKeepTheirOwnOperandsAndNames) {
+  const Model model = load(R"(
+      input %x: int32[n]  input %i: int64[m]  input %j: int64[m]
+      %first = Gather(%x, %i)  %second = Gather(%x, %j)
+      return %first, %second)");
+  EXPECT_EQ(run_text(model, {"int32[2]{5, 6}", "int64[1]{0}", "int64[1]{1}"}),
+            "int32[1]{5}, int32[1]{6}");
+  EXPECT_TRUE(is_invalid(
+      [&] {
+        run_text(model, {"int32[2]{5, 6}", "int64[1]{0}", "int64[1]{2}"});
+      },
+      "node 'second'"));
+}
+
 TEST(FixedShapes, ReplaceTheSymbols) {
   const std::string text = "input %x: int32[n, 2] %y = Reshape(%x) {shape = [2*n]} return %y";
   EXPECT_EQ(type_string(model_of(text).outputs()[0]), "int32[2*n]");
