@@ -54,7 +54,9 @@ def report_of(*command: object) -> Any:
 
 def relative_error(ours: Path, theirs: Path) -> float:
     actual, expected = np.load(ours), np.load(theirs)
-    errors = [np.abs(actual[key] - value).max() / np.abs(value).max() for key, value in expected.items()]
+    errors = [
+        np.abs(actual[key] - value).max() / np.abs(value).max() for key, value in expected.items()
+    ]
     return float(np.max(errors))
 
 
@@ -105,7 +107,9 @@ def main() -> None:
         sys.exit(f"this process may use only {cpu['capabilities']['threads']} processors")
     print(f"{cpu['description']}, {cpu['capabilities']['instruction_set']}, ", end="")
     print(f"float32, {arguments.threads} threads, {arguments.rounds} rounds\n")
-    print("| Model | Speed ratio (range) | Tenon ms | ORT ms | Tenon load ms | ORT load ms | Error |")
+    print(
+        "| Model | Speed ratio (range) | Tenon ms | ORT ms | Tenon load ms | ORT load ms | Error |"
+    )
     print("|---|---|---|---|---|---|---|", flush=True)
     cases = [case for case in CASES if arguments.only.lower() in case.name.lower()]
     available = []

@@ -32,7 +32,9 @@ def download(repository: str, file: str) -> Path:
         return Path(hf_hub_download(repository, file))
     except Exception as error:  # the client has no one class for "no network"
         reason = type(error).__name__
-        raise UnavailableError(f"cannot fetch {repository} from huggingface.co ({reason})") from error
+        raise UnavailableError(
+            f"cannot fetch {repository} from huggingface.co ({reason})"
+        ) from error
 
 
 def minilm() -> Path:

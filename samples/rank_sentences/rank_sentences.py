@@ -61,13 +61,17 @@ def main() -> None:
         vocabulary = hf_hub_download(MODEL, "tokenizer.json")
         model = hf_hub_download(MODEL, "onnx/model.onnx")
     except Exception as error:  # the client has no one class for "no network"
-        print(f"Cannot fetch {MODEL} from huggingface.co ({type(error).__name__}).", file=sys.stderr)
+        print(
+            f"Cannot fetch {MODEL} from huggingface.co ({type(error).__name__}).", file=sys.stderr
+        )
         sys.exit(HUB_UNAVAILABLE)
 
     inputs = tokenize(vocabulary, [arguments.query, *arguments.sentences])
     vectors = embed([arguments.tenon, "run", model, "--device", arguments.device], inputs)
     print(arguments.query)
-    for score, sentence in sorted(zip(vectors[1:] @ vectors[0], arguments.sentences, strict=True), reverse=True):
+    for score, sentence in sorted(
+        zip(vectors[1:] @ vectors[0], arguments.sentences, strict=True), reverse=True
+    ):
         print(f"  {score:5.2f}  {sentence}")
 
 

@@ -7,7 +7,15 @@ import pytest
 from support.command import BUILD, ROOT
 
 PLUGINS = sorted((BUILD / "lib" / "tenon").glob("*.so"))
-SYSTEM_LIBRARIES = ("libc.", "libm.", "libdl.", "libpthread.", "libgcc_s.", "libstdc++.", "ld-linux")
+SYSTEM_LIBRARIES = (
+    "libc.",
+    "libm.",
+    "libdl.",
+    "libpthread.",
+    "libgcc_s.",
+    "libstdc++.",
+    "ld-linux",
+)
 
 
 def output_of(*command):
@@ -30,7 +38,9 @@ def test_both_plugins_were_built():
 @pytest.mark.parametrize("plugin", PLUGINS, ids=lambda plugin: plugin.name)
 def test_a_plugin_exports_one_symbol_and_imports_none_from_the_core(plugin):
     assert symbols(plugin, "--defined-only") == {"tenon_plugin_init"}
-    assert not [name for name in symbols(plugin, "--undefined-only") if re.search("tenon|absl", name)]
+    assert not [
+        name for name in symbols(plugin, "--undefined-only") if re.search("tenon|absl", name)
+    ]
     assert not [name for name in needed_libraries(plugin) if re.search("tenon|absl", name)]
 
 

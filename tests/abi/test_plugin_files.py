@@ -50,4 +50,6 @@ def test_the_working_directory_is_never_searched(tenon):
 def test_an_explicit_plugin_wins_over_an_installed_one(tenon):
     shutil.copy(BUILD / "lib" / "tenon" / "libtenon_cpu.so", tenon.folder / "mine.so")
     plugins = tenon.json("devices", "--plugin", "mine.so")["plugins"]
-    assert [plugin["path"] for plugin in plugins if plugin.get("name") == "cpu"] == [str(tenon.folder / "mine.so")]
+    assert [plugin["path"] for plugin in plugins if plugin.get("name") == "cpu"] == [
+        str(tenon.folder / "mine.so")
+    ]

@@ -12,7 +12,10 @@ INPUTS = {"a": floats([1, -5]), "b": floats(1, 2)}
 
 def test_devices(tenon):
     report = tenon.json("devices")
-    assert [(d["name"], d["type"]) for d in report["devices"]] == [("CPU:0", "CPU"), ("REFERENCE:0", "REFERENCE")]
+    assert [(d["name"], d["type"]) for d in report["devices"]] == [
+        ("CPU:0", "CPU"),
+        ("REFERENCE:0", "REFERENCE"),
+    ]
     assert "oneDNN" in report["plugins"][0]["libraries"]
 
 
@@ -24,7 +27,9 @@ def test_the_cpu_takes_its_threads_from_the_affinity_mask(tenon):
 def test_inspect_works_on_a_model_that_cannot_run(tenon):
     model = tenon.save("(float[N, 2] x) => (float[N, 2] y) { t = acme.Frob(x)  y = Neg(t) }")
     report = tenon.json("inspect", model)
-    assert report["inputs"] == [{"name": "x", "dtype": "float32", "shape": ["N", 2], "has_default": False}]
+    assert report["inputs"] == [
+        {"name": "x", "dtype": "float32", "shape": ["N", 2], "has_default": False}
+    ]
     assert report["ops"] == {"Neg": 1, "acme.Frob": 1}
     assert "float32[N, 2]" in tenon.text("inspect", model)
 
@@ -61,7 +66,11 @@ def test_test_compares_the_outputs(expected, status, tenon):
     tenon.save(ADD)
     data = tenon.folder / "test_data_set_0"
     data.mkdir()
-    for name, array in {"input_0": INPUTS["a"], "input_1": INPUTS["b"], "output_0": floats(expected)}.items():
+    for name, array in {
+        "input_0": INPUTS["a"],
+        "input_1": INPUTS["b"],
+        "output_0": floats(expected),
+    }.items():
         onnx.save_tensor(onnx.numpy_helper.from_array(array), data / f"{name}.pb")
     result = tenon.call("test", ".")
     assert result.returncode == status
@@ -70,7 +79,15 @@ def test_test_compares_the_outputs(expected, status, tenon):
 
 @pytest.mark.parametrize(
     "arguments",
-    [[], ["walk"], ["run"], ["run", "m", "--fallback", "maybe"], ["run", "m", "--input", "x"], ["bench", "m", "--shape", "x=1xb"], ["run", "m", "--threads", "-1"]],
+    [
+        [],
+        ["walk"],
+        ["run"],
+        ["run", "m", "--fallback", "maybe"],
+        ["run", "m", "--input", "x"],
+        ["bench", "m", "--shape", "x=1xb"],
+        ["run", "m", "--threads", "-1"],
+    ],
 )
 def test_a_wrong_call_exits_with_2(arguments, tenon):
     assert tenon.call(*arguments).returncode == 2

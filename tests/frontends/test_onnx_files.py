@@ -13,7 +13,9 @@ def with_external_data(folder):
     for name, values in {"w": floats(1, 2), "v": floats(3, 4)}.items():
         model.graph.initializer.append(onnx.numpy_helper.from_array(values, name))
     folder.mkdir()
-    onnx.save(model, folder / "m.onnx", save_as_external_data=True, location="m.data", size_threshold=0)
+    onnx.save(
+        model, folder / "m.onnx", save_as_external_data=True, location="m.data", size_threshold=0
+    )
     return folder / "m.onnx"
 
 
@@ -49,7 +51,8 @@ def test_external_data_stays_inside_the_models_folder(tenon):
 
 
 def test_an_initializer_that_is_also_an_input_can_be_overridden(tenon):
-    graph = "(float[1] x, float[1] w = {2}) => (float[1] y) <float one = {1}> { t = Add(w, one)  y = Mul(x, t) }"
+    graph = """(float[1] x, float[1] w = {2}) => (float[1] y) <float one = {1}> {
+        t = Add(w, one)  y = Mul(x, t) }"""
     assert tenon.run(graph, {"x": floats(10)})["y"] == [30]
     assert tenon.run(graph, {"x": floats(10), "w": floats(5)})["y"] == [60]
     old = parse_model(graph, ir_version=3)

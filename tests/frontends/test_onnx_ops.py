@@ -53,11 +53,13 @@ def test_reshape_to_sizes_that_do_not_fit(sizes, tenon):
 @pytest.mark.parametrize("shape", [(2, 3), (1, 3), (3, 1), (1, 1), (0, 3)])
 def test_an_exporters_shape_chain(shape, tenon):
     graph = """(float[A, B] x) => (float[?, ?, ?] y)
-        <int64[1] one = {1}, int64[1] zero = {0}, int64[1] open = {-1}, int64 first = {0}, int64 step = {1}> {
+        <int64[1] one = {1}, int64[1] zero = {0}, int64[1] open = {-1},
+         int64 first = {0}, int64 step = {1}> {
         s = Shape(x)  b = Gather(s, one)  a = Gather(s, zero)  n = Squeeze(b, zero)
         r = Range(first, n, step)  f = Cast<to=1>(r)
-        wanted = Concat<axis=0>(a, open, b)  keep = Equal(wanted, open)  sizes = Where(keep, one, wanted)
-        e = Expand(f, sizes)  u = Unsqueeze(x, one)  y = Add(e, u) }"""
+        wanted = Concat<axis=0>(a, open, b)  keep = Equal(wanted, open)
+        sizes = Where(keep, one, wanted)  e = Expand(f, sizes)
+        u = Unsqueeze(x, one)  y = Add(e, u) }"""
     check(tenon, graph, {"x": np.random.default_rng(0).random(shape, np.float32)})
     assert "ReadSizes" not in tenon.text("explain", "model.onnx")
 
@@ -68,13 +70,21 @@ def test_slices_of_a_symbolic_axis(length, fed, tenon):
     bounds = [-(2**63), -5, -1, 0, 2, 2**63 - 1]
     cases = list(itertools.product(bounds, bounds, [1, 3, -1, -2]))[:: 29 if fed else 1]
     x = np.arange(length, dtype=np.float32)
-    operands = {f"{name}{i}": ints(value) for i, case in enumerate(cases) for name, value in zip("set", case, strict=True)}
+    operands = {
+        f"{name}{i}": ints(value)
+        for i, case in enumerate(cases)
+        for name, value in zip("set", case, strict=True)
+    }
     declared = "".join(f", int64[1] {name}" for name in operands) if fed else ""
     outputs = ", ".join(f"float[?] y{i}" for i in range(len(cases)))
     body = " ".join(f"y{i} = Slice(x, s{i}, e{i}, axis, t{i})" for i in range(len(cases)))
-    model = parse_model(f"(float[N] x{declared}) => ({outputs}) <int64[1] axis = {{0}}> {{ {body} }}")
+    model = parse_model(
+        f"(float[N] x{declared}) => ({outputs}) <int64[1] axis = {{0}}> {{ {body} }}"
+    )
     if not fed:
-        model.graph.initializer.extend(onnx.numpy_helper.from_array(v, k) for k, v in operands.items())
+        model.graph.initializer.extend(
+            onnx.numpy_helper.from_array(v, k) for k, v in operands.items()
+        )
     actual = tenon.run(model, {"x": x, **(operands if fed else {})})
     for i, (start, end, step) in enumerate(cases):
         # Unlike NumPy, ONNX clamps the start of a backward slice to the first element.
@@ -86,7 +96,12 @@ def test_slices_of_a_symbolic_axis(length, fed, tenon):
 def test_softmax_changed_its_axis_at_opset_13(opset, tenon):
     model = parse_model("(float[1, 2, 2] x) => (float[1, 2, 2] y) { y = Softmax(x) }", opset)
     x = floats([[0, 1], [2, 3]])
-    check(tenon, model, {"x": x}, np.exp(x) / np.exp(x).sum(axis=2 if opset == 13 else None, keepdims=True))
+    check(
+        tenon,
+        model,
+        {"x": x},
+        np.exp(x) / np.exp(x).sum(axis=2 if opset == 13 else None, keepdims=True),
+    )
 
 
 @pytest.mark.parametrize("shape", [(1, 3), (2, 3), (1, 1)])
@@ -98,8 +113,18 @@ def test_squeeze_without_axes(shape, tenon):
 def test_integer_division_is_the_same_folded_and_fed(tenon):
     body = "{ q = Div(a, b)  r = Mod(a, b)  y = Concat<axis=0>(q, r) }"
     expected = ints(-3, -3, 1, -1)
-    check(tenon, f"(int64[2] a, int64[2] b) => (int64[4] y) {body}", {"a": ints(-7, 7), "b": ints(2, -2)}, expected)
-    check(tenon, f"() => (int64[4] y) <int64[2] a = {{-7, 7}}, int64[2] b = {{2, -2}}> {body}", {}, expected)
+    check(
+        tenon,
+        f"(int64[2] a, int64[2] b) => (int64[4] y) {body}",
+        {"a": ints(-7, 7), "b": ints(2, -2)},
+        expected,
+    )
+    check(
+        tenon,
+        f"() => (int64[4] y) <int64[2] a = {{-7, 7}}, int64[2] b = {{2, -2}}> {body}",
+        {},
+        expected,
+    )
 
 
 @pytest.mark.parametrize(("op", "expected"), [("MaxPool", [2, 5]), ("AveragePool", [1.5, 4])])
@@ -129,10 +154,19 @@ def test_a_small_network_of_every_kind_of_block(size, tenon):
         squeezed = GlobalAveragePool(sum)  c4 = Conv(squeezed, pointwise)  gate = Sigmoid(c4)
         excited = Mul(sum, gate)  swish = HardSwish(excited)  both = Concat<axis=1>(swish, r1)
         p2 = AveragePool<kernel_shape=[2, 2], pads=[1, 0, 0, 1], count_include_pad=1>(both)
-        pooled = GlobalMaxPool(p2)  flat = Flatten(pooled)  y = Gemm<transB=1, alpha=0.5>(flat, dense) }""")
+        pooled = GlobalMaxPool(p2)  flat = Flatten(pooled)
+        y = Gemm<transB=1, alpha=0.5>(flat, dense) }""")
     random = np.random.default_rng(0)
-    shapes = {"stem": (8, 3, 3, 3), "depthwise": (8, 1, 3, 3), "pointwise": (8, 8, 1, 1), "dense": (5, 16)}
-    for name, shape in {**shapes, **dict.fromkeys(["bias", "scale", "mean", "variance"], 8)}.items():
+    shapes = {
+        "stem": (8, 3, 3, 3),
+        "depthwise": (8, 1, 3, 3),
+        "pointwise": (8, 8, 1, 1),
+        "dense": (5, 16),
+    }
+    for name, shape in {
+        **shapes,
+        **dict.fromkeys(["bias", "scale", "mean", "variance"], 8),
+    }.items():
         values = random.random(shape, np.float32) + np.float32(0.5 if name == "variance" else -0.5)
         model.graph.initializer.append(onnx.numpy_helper.from_array(values, name))
     check(tenon, model, {"x": random.standard_normal((size[0], 3, *size[1:]), np.float32)})

@@ -13,7 +13,9 @@ def echo(tenon, dtype, *options):
     kind = onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
     x, y = (onnx.helper.make_tensor_value_info(name, kind, None) for name in "xy")
     graph = onnx.helper.make_graph([onnx.helper.make_node("Identity", ["x"], ["y"])], "", [x], [y])
-    return tenon.call("run", tenon.save(onnx.helper.make_model(graph)), "--output", "out.npz", *options)
+    return tenon.call(
+        "run", tenon.save(onnx.helper.make_model(graph)), "--output", "out.npz", *options
+    )
 
 
 def assert_reads(tenon, expected, *options):
@@ -22,14 +24,19 @@ def assert_reads(tenon, expected, *options):
     np.testing.assert_array_equal(np.load(tenon.folder / "out.npz")["y"], expected, strict=True)
 
 
-@pytest.mark.parametrize("code", ["b1", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8", "c8", "c16"])
+@pytest.mark.parametrize(
+    "code", ["b1", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8", "c8", "c16"]
+)
 def test_every_type_in_each_byte_order_and_as_a_proto(code, tenon):
     array = MATRIX.astype(code)
     for order in "<>":
         np.save(tenon.folder / "x.npy", array.astype(order + code))
         assert_reads(tenon, array, "--input", "x=x.npy")
     kind = onnx.helper.np_dtype_to_tensor_dtype(array.dtype)
-    for proto in (onnx.numpy_helper.from_array(array), onnx.helper.make_tensor("", kind, array.shape, array.ravel())):
+    for proto in (
+        onnx.numpy_helper.from_array(array),
+        onnx.helper.make_tensor("", kind, array.shape, array.ravel()),
+    ):
         onnx.save_tensor(proto, tenon.folder / "x.pb")
         assert_reads(tenon, array, "--input", "x=x.pb")
 

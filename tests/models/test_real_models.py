@@ -57,7 +57,9 @@ def test_minilm_at_several_sizes(device, tmp_path):
     sizes = [(1, 16), (3, 37), (1, 1), (2, 7), (1, 128), (1, 16)]
     if device == "CPU":
         sizes += [(8, 128), (1, 512)]
-    check_from_one_load(fetch(model_zoo.minilm), device, [tokens(*size) for size in sizes], tmp_path)
+    check_from_one_load(
+        fetch(model_zoo.minilm), device, [tokens(*size) for size in sizes], tmp_path
+    )
 
 
 @pytest.mark.parametrize("device", DEVICES)

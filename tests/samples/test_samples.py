@@ -24,7 +24,12 @@ def test_digits(device, tenon):
 
 def test_rank_sentences():
     script = ROOT / "samples" / "rank_sentences" / "rank_sentences.py"
-    sentences = ["A cat sat.", "Taxes are due in April.", "The kitten is sitting down.", "It snows."]
+    sentences = [
+        "A cat sat.",
+        "Taxes are due in April.",
+        "The kitten is sitting down.",
+        "It snows.",
+    ]
     command = [sys.executable, script, "--tenon", BUILD / "bin" / "tenon", *sentences]
     result = subprocess.run(command, capture_output=True, text=True)
     if result.returncode == HUB_UNAVAILABLE:

@@ -20,7 +20,9 @@ class Tenon:
 
     def call(self, *arguments):
         command = [str(word) for word in (self.program, *arguments)]
-        return subprocess.run(command, cwd=self.folder, env=self.environment, capture_output=True, text=True)
+        return subprocess.run(
+            command, cwd=self.folder, env=self.environment, capture_output=True, text=True
+        )
 
     def text(self, *arguments):
         result = self.call(*arguments)
@@ -34,7 +36,9 @@ class Tenon:
         """The path of a model that is given as a path, or in ONNX's textual syntax."""
         if isinstance(model, Path):
             return model
-        onnx.save(parse_model(model) if isinstance(model, str) else model, self.folder / "model.onnx")
+        onnx.save(
+            parse_model(model) if isinstance(model, str) else model, self.folder / "model.onnx"
+        )
         return self.folder / "model.onnx"
 
     def job(self, model, inputs):
