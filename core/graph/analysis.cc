@@ -65,10 +65,11 @@ std::vector<const Node*> ancestors(Value value) {
 }
 
 Value viewed(Value value) {
-  // A guaranteed input is not the same thing as the input: the one is constant.
-  while (value.node().op->has(kView) &&
-         value.is_constant() == value.node().inputs[0].is_constant()) {
-    value = value.node().inputs[0];
+  while (value.node().op->has(kView)) {
+    const Value operand = value.node().inputs[0];
+    // A guaranteed input is not the same thing as the input: the one is constant.
+    if (value.is_constant() && !operand.is_constant()) break;
+    value = operand;
   }
   return value;
 }

@@ -216,6 +216,15 @@ std::string Dim::to_string() const {
   return text;
 }
 
+size_t Dim::complexity() const {
+  size_t length = 0;
+  if (is_constant()) return length;
+  for (const Term& term : *terms_) {
+    for (const auto& atom : term.atoms) length += atom->text.size();
+  }
+  return length;
+}
+
 bool operator==(const Dim& a, const Dim& b) {
   if (a.constant_ != b.constant_) return false;
   if (a.terms_ == b.terms_) return true;

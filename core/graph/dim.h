@@ -42,6 +42,8 @@ class Dim {
   void collect_symbols(std::set<std::string>& names) const;
 
   std::string to_string() const;
+  // About the length of that text, without making it.
+  size_t complexity() const;
 
   friend bool operator==(const Dim& a, const Dim& b);
   friend Dim operator+(const Dim& a, const Dim& b);

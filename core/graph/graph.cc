@@ -16,6 +16,10 @@ namespace {
 constexpr int64_t kMaxNodeGrowth = int64_t{64} << 20;
 constexpr int64_t kMaxTotalGrowth = int64_t{512} << 20;
 
+// An expression that names its predecessor twice doubles with each layer of a model. Past this size
+// it is cheaper to specialise.
+constexpr size_t kMaxComplexity = 4096;
+
 int64_t static_bytes(const TensorType& type) {
   return static_cast<int64_t>(byte_size(type.dtype, evaluate(type.shape)));
 }
@@ -36,14 +40,7 @@ std::optional<Shape> track_sizes(const Node& node) {
     operands.push_back(*std::move(sizes));
   }
   // What overflows or divides by zero is left to the kernel, which defines the result.
-  auto result = catching([&] { return node.op->track(node, operands); }).value_or(std::nullopt);
-  const auto wraps = [](const Dim& dim) {
-    return dim.is_constant() && dim.value() != static_cast<int32_t>(dim.value());
-  };
-  if (result && node.types[0].dtype == DType::int32 && std::ranges::any_of(*result, wraps)) {
-    return std::nullopt;
-  }
-  return result;
+  return catching([&] { return node.op->track(node, operands); }).value_or(std::nullopt);
 }
 
 }  // namespace
@@ -87,8 +84,11 @@ Values Graph::add_node(const OpDef& op, Values inputs, const Attrs& attrs) {
       invalid("rank ", type.shape.size(), " is over the limit of ", kMaxRank);
     }
     if (is_static(type.shape)) static_bytes(type);  // checks the limits
+    limit_complexity(type.shape);
   }
-  if (const std::optional<Shape> sizes = track_sizes(node)) {
+  const std::optional<Shape> sizes = track_sizes(node);
+  if (sizes && (node.types[0].dtype != DType::int32 || fit_in_int32(*sizes))) {
+    limit_complexity(*sizes);
     return {add_sizes(node.types[0], *sizes)};
   }
   node.sources = sources_;
@@ -96,6 +96,18 @@ Values Graph::add_node(const OpDef& op, Values inputs, const Attrs& attrs) {
   node.first_value_id = num_values_;
   num_values_ += static_cast<int>(node.types.size());
   return nodes_.emplace_back(std::move(node)).outputs();
+}
+
+bool Graph::fit_in_int32(const Shape& values) {
+  return std::ranges::all_of(values, [&](const Dim& value) {
+    return assume_at_most(INT32_MIN, value) && assume_at_most(value, INT32_MAX);
+  });
+}
+
+void Graph::limit_complexity(const Shape& dims) {
+  for (const Dim& dim : dims) {
+    if (dim.complexity() > kMaxComplexity) prefer_fixed({dim});
+  }
 }
 
 bool Graph::runs_in_prologue(const Node& node) {
@@ -182,6 +194,12 @@ Shape Graph::read_sizes(Value value, const std::string& key) {
 
 Ints Graph::fixed(const Shape& dims) {
   if (is_static(dims)) return evaluate(dims);
+  prefer_fixed(dims);
+  invalid("the values of ", to_string(dims), " must be known");
+}
+
+void Graph::prefer_fixed(const Shape& dims) {
+  if (is_static(dims) || !context_.can_retrace) return;
   for (const Dim& dim : dims) (void)assume({Guard::kFixed, dim});
   throw TraceNeedsValues{};
 }

@@ -105,6 +105,8 @@ struct TraceContext {
   SymbolValues fixed;
   // Computes a constant value, or gives no tensor if it rests on a guaranteed input. Optional.
   std::function<Tensor(Value)> evaluate;
+  // Whether someone will catch TraceNeedsValues, and trace again.
+  bool can_retrace = false;
 };
 
 class Graph {
@@ -149,9 +151,13 @@ class Graph {
   // The values of dimensions on which the very form of the graph depends. If any is symbolic this
   // throws TraceNeedsValues, and the program is traced again once a run has shown them.
   Ints fixed(const Shape& dims);
+  // The same where there is another way on: this does nothing unless the context can retrace.
+  void prefer_fixed(const Shape& dims);
 
  private:
   bool runs_in_prologue(const Node& node);
+  bool fit_in_int32(const Shape& values);
+  void limit_complexity(const Shape& dims);
 
   TraceContext context_;
   std::deque<Node> nodes_;

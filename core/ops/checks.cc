@@ -98,6 +98,10 @@ Shape broadcast_shapes(Graph& graph, const Shape& a, const Shape& b) {
     } else if (graph.assume_equal(result[axis], other[axis])) {
       result[axis] = simpler(result[axis], other[axis]);
     } else {
+      // They differ, but a symbolic one may yet be 1.
+      for (const Dim& dim : {result[axis], other[axis]}) {
+        if (dim.lower_bound() <= 1) graph.prefer_fixed({dim});
+      }
       invalid("cannot broadcast ", to_string(a), " with ", to_string(b));
     }
   }

@@ -40,7 +40,7 @@ Shape windowed_shape(const Node& node, const Shape& window) {
     Dim& size = shape[i + (node.attr<bool>("channels_last") ? 1 : 2)];
     const Dim padded = size + node.attr<Shape>("low")[i] + node.attr<Shape>("high")[i];
     size = window_count(padded, window[i], node.attrs, i);
-    if (!node.graph->assume_at_most(1, window[i]) || !node.graph->assume_at_most(0, size)) {
+    if (!node.graph->assume_at_most(1, window[i]) || !node.graph->assume_at_most(1, size)) {
       invalid("a window of ", to_string(window), " does not fit ",
               to_string(node.inputs[0].shape()));
     }

@@ -30,7 +30,7 @@ class Round {
       : rules_(rules),
         old_uses_(count_uses(old)),
         copies_(old.num_values()),
-        graph_(std::make_unique<Graph>(old.context())) {
+        graph_(std::make_unique<Graph>(TraceContext{old.context().fixed, old.context().evaluate})) {
     for (const Guard& guard : old.guards()) (void)graph_->assume(guard);
     for (const Value input : old.inputs()) {
       record(input, graph_->add_input(input.node().attr<std::string>("name"), input.type()));

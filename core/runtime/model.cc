@@ -126,11 +126,11 @@ class Model::Impl {
   }
 
   std::shared_ptr<const Program> compile(const Specialization& specialization) {
-    Graph graph(
-        {specialization.fixed, [this](Value value) { return evaluate_constant(value, placer_); }});
+    Graph graph({.fixed = specialization.fixed,
+                 .evaluate = [this](Value value) { return evaluate_constant(value, placer_); },
+                 .can_retrace = true});
     try {
-      const Values inputs = add_inputs(graph, specialization);
-      for (const Value output : source_->trace(graph, inputs)) graph.add_output(output);
+      trace(graph, specialization);
     } catch (const TraceNeedsValues&) {
       // The graph now has a guard that never holds, so running it only finds the values.
     }
@@ -138,6 +138,19 @@ class Model::Impl {
         std::make_shared<Program>(graph, placer_, options_.optimize, constants_, settings());
     apply_fallback_policy(program->plan());
     return program;
+  }
+
+  void trace(Graph& graph, const Specialization& specialization) const {
+    try {
+      const Values inputs = add_inputs(graph, specialization);
+      for (const Value output : source_->trace(graph, inputs)) graph.add_output(output);
+    } catch (const Error& error) {
+      // The fault may lie in a guess, so it is believed only from a trace that has made none.
+      Shape guessed;
+      for (const Guard& guard : graph.guards()) guessed.push_back(guard.dim);
+      if (error.code() == StatusCode::kInvalidArgument) graph.prefer_fixed(guessed);
+      throw;
+    }
   }
 
   Values add_inputs(Graph& graph, const Specialization& specialization) const {

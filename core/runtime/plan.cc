@@ -103,6 +103,8 @@ class Planner {
     const auto& homes = homes_[value.id()];
     if (homes[memory] == kNoBuffer) {
       const int source = homes[memory == kHostMemory ? kDeviceMemory : kHostMemory];
+      if (source == kNoBuffer)
+        fail(StatusCode::kInternal, "no step computes ", describe(value.node()));
       add_step({Step::kCopy, &value.node(), {source}, {add_buffer(Buffer::kArena, memory, value)}});
     }
     return homes[memory];

@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "frontends/onnx/rules.h"
@@ -27,19 +29,29 @@ auto variadic(const char* op) {
 Value is_negative(Value x) { return less(x, scalar_like(x, 0)); }
 
 Value import_mean(OnnxNode& node) {
-  const Value sum = combine_all("Add", node.inputs());
-  return sum / scalar_like(sum, static_cast<double>(node.inputs().size()));
+  Values inputs = node.inputs();
+  std::ranges::transform(inputs, inputs.begin(), widened);
+  const Value sum = combine_all("Add", inputs);
+  return cast(sum / scalar_like(sum, static_cast<double>(inputs.size())), node.input(0).dtype());
+}
+
+// A type that holds both the base and the exponent of a power.
+DType power_type(Value base, Value exponent) {
+  if (base.dtype() == exponent.dtype() ||
+      (is_integer(base.dtype()) && is_integer(exponent.dtype())))
+    return base.dtype();
+  // Whole numbers up to this one are exact in each float type that Pow takes.
+  constexpr double kSmall = 256;
+  const std::optional<double> known = scalar_literal(exponent);
+  const bool is_small = known && std::abs(*known) <= kSmall && std::trunc(*known) == *known;
+  return is_small && is_floating(base.dtype()) ? base.dtype() : DType::float64;
 }
 
 // The exponent may have another type. The result has the base's.
 Value import_pow(OnnxNode& node) {
   const Value base = node.input(0);
-  const Value exponent = node.input(1);
-  const bool fractional = is_integer(base.dtype()) && is_floating(exponent.dtype());
-  const bool narrow = is_floating(base.dtype()) && base.dtype() != exponent.dtype();
-  const DType common =
-      fractional ? DType::float64 : (narrow ? widened(base).dtype() : base.dtype());
-  return cast(emit("Pow", {cast(base, common), cast(exponent, common)}), base.dtype());
+  const DType common = power_type(base, node.input(1));
+  return cast(emit("Pow", {cast(base, common), cast(node.input(1), common)}), base.dtype());
 }
 
 // Without `fmod` the result takes the sign of the divisor.
@@ -106,7 +118,8 @@ Values import_dropout(OnnxNode& node) {
   node.ignore("seed");
   node.optional_input(1);
   const Value training = node.optional_input(2);
-  if (training && scalar_literal(training) != 0.0) unimplemented("training mode is not supported");
+  if (training && scalar_literal(training) != 0.0)
+    unimplemented("training mode is not supported, so its flag must be a constant false");
   // The mask became bool in opset 10.
   const Value kept = cast(scalar_like(x, 1), node.opset() < 10 ? x.dtype() : DType::bool_);
   return {x, broadcast(kept, x.shape())};

@@ -11,11 +11,31 @@ namespace {
 // same, and cannot overflow.
 constexpr int64_t kFar = 2 * kMaxElements;
 
-// A start or an end of a slice, counted from the front and clamped to [low, high].
-Dim slice_bound(Graph& graph, const Dim& index, const Dim& size, const Dim& low, const Dim& high) {
-  const Dim tamed = max(min(index, kFar), -kFar);
-  const bool from_back = !graph.assume_at_most(0, tamed);
-  return min(max(from_back ? tamed + size : tamed, low), high);
+// A start or an end of a slice. A symbolic one is assumed to count from the front, unless it is
+// never positive.
+struct Bound {
+  Bound(Graph& graph, const Dim& given, const Dim& size) : index(max(min(given, kFar), -kFar)) {
+    from_back = index.upper_bound() <= 0 ? graph.assume_at_most(index, -1)
+                                         : !graph.assume_at_most(0, index);
+    position = from_back ? index + size : index;
+  }
+
+  Dim index;
+  bool from_back;
+  Dim position;  // counted from the front, and not yet clamped
+};
+
+// The first element of a slice, and its distance from the end. A clamp that only matters to an
+// empty slice is left out, so that a chain of slices keeps a short expression.
+std::pair<Dim, Dim> slice_span(const Bound& start, const Bound& end, const Dim& size,
+                               bool forward) {
+  if (forward) {
+    const Dim stop = end.from_back ? end.position : min(end.position, size);
+    if (!start.from_back) return {start.position, stop - start.position};
+    return {max(start.position, 0), min(stop - start.position, stop)};
+  }
+  const Dim first = start.index == -1 ? size - 1 : min(max(start.position, 0), size - 1);
+  return {first, first - (end.from_back ? max(end.position, -1) : end.position)};
 }
 
 Value import_slice(OnnxNode& node) {
@@ -37,11 +57,11 @@ Value import_slice(OnnxNode& node) {
     const Dim& size = x.dim(axes[i]);
     const int64_t step = std::clamp(given_steps[i], -kFar, kFar);
     if (step == 0) invalid("a step is zero");
-    const Dim high = step > 0 ? size : size - 1;
-    const Dim first = slice_bound(node.graph(), (*starts)[i], size, 0, high);
-    const Dim end = slice_bound(node.graph(), (*ends)[i], size, step > 0 ? 0 : -1, high);
-    firsts[axes[i]] = first;
-    sizes[axes[i]] = max(step > 0 ? ceil_div(end - first, step) : ceil_div(first - end, -step), 0);
+    const Bound start(node.graph(), (*starts)[i], size);
+    const Bound end(node.graph(), (*ends)[i], size);
+    const auto [first, distance] = slice_span(start, end, size, step > 0);
+    firsts[axes[i]] = min(first, size);
+    sizes[axes[i]] = max(ceil_div(distance, std::abs(step)), 0);
     // A step that is never taken may be too large to multiply by a stride.
     steps[axes[i]] = sizes[axes[i]].upper_bound() > 1 ? step : 1;
   }

@@ -31,18 +31,23 @@ Value import_gemm(OnnxNode& node) {
   const Value b = node.input(1);
   if (a.rank() != 2 || b.rank() != 2)
     invalid("expected matrices, got ", to_string(a.shape()), " and ", to_string(b.shape()));
-  const Attrs attrs = {{"transpose_a", node.flag("transA")}, {"transpose_b", node.flag("transB")}};
-  const Value y = scaled(emit("MatMul", {a, b}, attrs), node.real("alpha", 1));
+  const double alpha = node.real("alpha", 1);
   const double beta = node.real("beta", 1);
+  // A narrow product may overflow before it is scaled down.
+  const auto operand = [&](Value x) { return alpha == 1 && beta == 1 ? x : widened(x); };
+  const Attrs attrs = {{"transpose_a", node.flag("transA")}, {"transpose_b", node.flag("transB")}};
+  const Value product = scaled(emit("MatMul", {operand(a), operand(b)}, attrs), alpha);
   const Value c = node.optional_input(2);
-  return c && beta != 0 ? y + scaled(c, beta) : y;
+  const Value y = c && beta != 0 ? product + scaled(operand(c), beta) : product;
+  expect_shape(y, "a result", product.shape());
+  return cast(y, a.dtype());
 }
 
-// A vector with one element for each channel, shaped to broadcast against [N, C, spatial...].
+// A vector with one element for each channel, shaped to broadcast against [N, C, spatial...]. It
+// keeps its own length, which unlike the image's is usually a constant.
 Value per_channel(Value vector, Value image) {
-  Shape shape(image.rank() - 1, 1);
-  shape[0] = image.dim(1);
-  return reshape(vector, shape);
+  expect_shape(vector, "a vector", {image.dim(1)});
+  return reshape(vector, concatenated(vector.shape(), Shape(image.rank() - 2, 1)));
 }
 
 // The geometry that convolutions and pools share.
@@ -106,7 +111,9 @@ Value import_conv(OnnxNode& node) {
   const Value w = node.input(1);
   expect_rank_at_least(x, 3);
   expect_rank_at_least(w, 3);
-  node.ignore("kernel_shape");  // the weights have it
+  if (const auto window = node.find<Ints>("kernel_shape")) {
+    expect_shape(w, "weights", concatenated(subshape(w.shape(), 0, 2), to_shape(*window)));
+  }
   const Windows windows(node, x, subshape(w.shape(), 2, w.rank()));
   const Value y =
       emit("Conv", {x, w}, windows.attrs().with({{"groups", node.integer("group", 1)}}));

@@ -30,6 +30,11 @@ auto summing(Value (*formula)(Value x, const Ints& axes)) {
 
 Value sum(Value x, const Ints& axes) { return reduce(x, "sum", axes); }
 
+Value norm(Value x, const Ints& axes) {
+  if (is_integer(x.dtype())) x = cast(x, DType::float64);
+  return sqrt(sum(x * x, axes));
+}
+
 // Before opset 13 the op works on the input flattened to a matrix at the axis.
 auto softmax(const char* op) {
   return [op](OnnxNode& node) {
@@ -56,7 +61,7 @@ RuleTable reduction_rules() {
       {"ReduceMean", reduction(mean)},
       {"ReduceSumSquare", summing([](Value x, const Ints& axes) { return sum(x * x, axes); })},
       {"ReduceL1", summing([](Value x, const Ints& axes) { return sum(abs(x), axes); })},
-      {"ReduceL2", summing([](Value x, const Ints& axes) { return sqrt(sum(x * x, axes)); })},
+      {"ReduceL2", summing(norm)},
       {"Softmax", softmax("Softmax")},
       {"LogSoftmax", softmax("LogSoftmax")},
       {"GlobalAveragePool", [](OnnxNode& n) { return spatial_reduction(n, mean); }},

@@ -7,26 +7,12 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
-from support.command import assert_close, floats, parse_model
-from support.peer import peer
+from support.command import floats, parse_model
+from support.onnx_cases import WAYS, check, ints
 
 DATA = Path(onnx.__file__).parent / "backend" / "test" / "data"
 # It may only rise.
 NODE_TESTS_PASSED = 839
-WAYS = [["--device", "CPU"], ["--device", "CPU", "--no-optimize"], ["--device", "REFERENCE"]]
-
-
-def ints(*values):
-    return np.array(values, np.int64)
-
-
-def check(tenon, model, inputs, expected=None):
-    path = tenon.save(model)
-    outputs = peer(path)(inputs) if expected is None else {"y": expected}
-    for way in WAYS:
-        actual = tenon.run(path, inputs, *way)
-        for name, value in outputs.items():
-            assert_close(actual[name], value, 1e-5)
 
 
 @pytest.mark.parametrize("way", WAYS, ids=" ".join)
@@ -170,3 +156,31 @@ def test_a_small_network_of_every_kind_of_block(size, tenon):
         values = random.random(shape, np.float32) + np.float32(0.5 if name == "variance" else -0.5)
         model.graph.initializer.append(onnx.numpy_helper.from_array(values, name))
     check(tenon, model, {"x": random.standard_normal((size[0], 3, *size[1:]), np.float32)})
+
+
+@pytest.mark.parametrize(
+    ("body", "value", "expected"),
+    [("y = Gemm<alpha=0.25>(x, x)", 400, 40000), ("y = Mean(x, x, x)", 30000, 30000)],
+)
+def test_float16_does_not_overflow_on_the_way(body, value, expected, tenon):
+    graph = f"(float16[1, 1] x) => (float16[1, 1] y) {{ {body} }}"
+    check(tenon, graph, {"x": np.float16([[value]])}, np.float16([[expected]]))
+
+
+def test_operands_of_integer_types(tenon):
+    power = "(float[1] x, int64[1] n) => (float[1] y) { y = Pow(x, n) }"
+    check(tenon, power, {"x": floats(-1), "n": ints(2**24 + 1)}, floats(-1))
+    check(tenon, "(int64[2] x) => (int64[1] y) { y = ReduceL2(x) }", {"x": ints(3, 4)}, ints(5))
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ("m = Flatten(x)  y = Gemm<transB=1>(m, m, w)", "expected a result of shape [1, 1]"),
+        ("y = Conv(x, w)", "a window of [3] does not fit [1, 1, 2]"),
+        ("y = Conv<kernel_shape=[1]>(x, w)", "expected weights of shape [1, 1, 1]"),
+    ],
+)
+def test_layers_whose_shapes_do_not_fit(body, cause, tenon):
+    graph = f"(float[1, 1, 2] x) => (float[] y) <float[1, 1, 3] w = {{1, 2, 3}}> {{ {body} }}"
+    assert cause in tenon.refusal(graph, {"x": floats([[1, 2]])})

@@ -64,6 +64,16 @@ TEST_P(Shapes, SizesMayDependOnData) {
   EXPECT_TRUE(is_invalid([&] { run_text(model, {"int64[3]{5, -1, 9}"}); }, "must not be negative"));
 }
 
+TEST_P(Shapes, AConstantMayBeViewedInASymbolicShape) {
+  const Model model = load(R"(
+      input %x: int32[n, m]
+      %view = Reshape(int32[4]{1, 2, 3, 4}) {shape = [n, m]}  %y = Add(%x, %view)
+      return %y, %view)");
+  EXPECT_EQ(run_text(model, {"int32[2, 2]{10, 20, 30, 40}"}),
+            "int32[2, 2]{11, 22, 33, 44}, int32[2, 2]{1, 2, 3, 4}");
+  EXPECT_TRUE(is_invalid([&] { run_text(model, {"int32[1, 1]{0}"}); }, "cannot reshape [4]"));
+}
+
 TEST_P(Shapes, OutputsNeverShareMemory) {
   const Model model = load(
       "input %x: int32[2] %y = Neg(%x) %z = Reshape(%y) {shape = [1, 2]} return %x, %y, %z, "
