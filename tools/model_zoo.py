@@ -1,5 +1,6 @@
 """The real models that the tests and benchmarks use, fetched or exported once and then cached."""
 
+import functools
 import importlib.util
 import os
 import tempfile
@@ -21,20 +22,25 @@ def cache_folder() -> Path:
     return Path(os.environ.get("TENON_CACHE", default))
 
 
-def download(repository: str, file: str) -> Path:
-    """The file from huggingface.co, through the hub's own cache."""
+@functools.cache
+def try_download(repository: str, file: str) -> Path | Exception:
+    """A failure is remembered too, because with no network the client takes long to give up."""
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     cached = try_to_load_from_cache(repository, file)
-    if isinstance(cached, str):
-        return Path(cached)
     try:
-        return Path(hf_hub_download(repository, file))
+        return Path(cached if isinstance(cached, str) else hf_hub_download(repository, file))
     except Exception as error:  # the client has no one class for "no network"
-        reason = type(error).__name__
-        raise UnavailableError(
-            f"cannot fetch {repository} from huggingface.co ({reason})"
-        ) from error
+        return error
+
+
+def download(repository: str, file: str) -> Path:
+    """The file from huggingface.co, through the hub's own cache."""
+    result = try_download(repository, file)
+    if isinstance(result, Exception):
+        reason = type(result).__name__
+        raise UnavailableError(f"cannot fetch {repository} from huggingface.co ({reason})")
+    return result
 
 
 def minilm() -> Path:

@@ -1,11 +1,15 @@
 #include "core/runtime/workspace.h"
 
+#include <algorithm>
+
 namespace tenon {
 
 void* Workspace::arena(size_t segment, Memory memory, size_t size) {
   if (arenas_.size() <= segment) arenas_.resize(segment + 1);
   Arena& arena = arenas_[segment][memory];
   if (size > arena.size) {
+    // Pages that are never touched cost nothing, and fresh ones are slow to touch.
+    if (memory == kHostMemory) size = std::max(size, 2 * arena.size);
     arena = {};  // the old block goes first, so that the two never add up
     arena.block = memory == kHostMemory ? allocate_host(size) : device_.allocate(size);
     arena.size = size;

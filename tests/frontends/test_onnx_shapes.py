@@ -56,5 +56,6 @@ def test_a_long_chain_of_layers_that_each_change_a_size(layer, tenon):
 
 def test_int32_arithmetic_on_sizes_wraps(tenon):
     graph = """(float[N] x) => (int64[1] y) <int32 big = {1073741824}> {
-        n = Shape(x)  narrow = Cast<to=6>(n)  product = Mul(narrow, big)  y = Cast<to=7>(product) }"""
+        n = Shape(x)  narrow = Cast<to=6>(n)  product = Mul(narrow, big)
+        y = Cast<to=7>(product) }"""
     check(tenon, graph, {"x": sample(5)}, ints(2**30))

@@ -1,7 +1,8 @@
 // Placement, the fallback policy, transfers and waits.
 #include <thread>
 
-#include "tenon/device.h"
+#include "core/devices/registry.h"
+#include "tenon/plugin/registrar.h"
 #include "tests/support/models.h"
 
 namespace tenon::test {
@@ -52,6 +53,13 @@ TEST_F(Fallbacks, FollowThePolicy) {
   EXPECT_TRUE(log.empty());
 }
 
+TEST_F(Fallbacks, FollowTheGlobalPolicyUnlessTheModelHasItsOwn) {
+  config::set_fallback(Fallback::kError);
+  EXPECT_FALSE(try_model_of(kMixed, {.device = "DEFERRED"}).ok());
+  EXPECT_TRUE(try_model_of(kMixed, {.device = "DEFERRED", .fallback = Fallback::kAllow}).ok());
+  config::set_fallback(Fallback::kWarn);
+}
+
 TEST_F(Fallbacks, DoNotIncludeConstantsOrShapeArithmetic) {
   const Model model = model_of(R"(
       input %x: float32[1]  input %other: float32[n]
@@ -77,6 +85,39 @@ TEST_F(Fallbacks, ACompositeIsSplitOnlyIfTheDeviceGetsAPart) {
   EXPECT_EQ(ops_of(model), "Neg Exp Add Div Relu");
   EXPECT_EQ(unwrap(model.explain())[0].device, "TINY:0");
   EXPECT_TRUE(matches_reference(text, model, random_inputs(model)));
+}
+
+// A device that wants channels first, and whose MaxPool takes the last pixel of each channel.
+void last_pixels(const plugin::Call& call) {
+  const int64_t width = call.input(0).dim(2);
+  for (int64_t i = 0; i < call.output().size(); ++i) {
+    call.output().data<float>()[i] = call.input(0).data<float>()[(i + 1) * width - 1];
+  }
+}
+
+TenonCode init_planar(const TenonHost* host, TenonError* error) {
+  const auto describe = [](void*, int32_t index, TenonDeviceInfo* info, TenonError*) -> TenonCode {
+    static constexpr TenonAttr kLayout{"layout", TENON_ATTR_STRING, 0, 14, "channels_first"};
+    info->capabilities = &kLayout;
+    info->num_capabilities = 1;
+    return index == 0 ? TENON_OK : TENON_NOT_FOUND;
+  };
+  return plugin::guard(error, [&] {
+    plugin::Registrar registrar(host, {.name = "planar"});
+    registrar.add_device_type({.name = "PLANAR", .describe = describe});
+    registrar.add_function<last_pixels>({.op = "MaxPool"});
+  });
+}
+
+TEST_F(Fallbacks, ADeviceGetsImagesInTheLayoutThatItAdvertises) {
+  ASSERT_TRUE(Registry::global().add("planar", [] { return init_planar; }).status.ok());
+  const Model model = model_of(R"(
+      input %x: float32[1, 3, 2]
+      %y = MaxPool(%x) {window = [3], strides = [1], dilations = [1], low = [0], high = [0]}
+      return %y)",
+                               {.device = "PLANAR"});
+  EXPECT_EQ(ops_of(model), "Transpose MaxPool");
+  EXPECT_EQ(run_text(model, {"float32[1, 3, 2]{1, 2, 3, 4, 5, 6}"}), "float32[1, 1, 2]{5, 6}");
 }
 
 TEST_F(Fallbacks, AQueuedFaultIsAnErrorAndTheNextRunWorks) {
