@@ -5,12 +5,14 @@ find_path(TENON_DNNL_INCLUDE_DIR oneapi/dnnl/dnnl.hpp REQUIRED)
 find_library(TENON_DNNL_LIBRARY dnnl REQUIRED)
 
 tenon_add_plugin(cpu
+  activation.cc
   convolution.cc
   evaluator.cc
   matmul.cc
   normalization.cc
   onednn.cc
   packed_convolution.cc
+  panel_matmul.cc
   plugin.cc
   pooling.cc
   primitive.cc

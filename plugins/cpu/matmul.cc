@@ -1,9 +1,40 @@
 #include <algorithm>
 
 #include "plugins/cpu/packed_convolution.h"
+#include "plugins/cpu/panel_matmul.h"
+#include "plugins/cpu/threads.h"
 
 namespace tenon::cpu {
 namespace {
+
+// Up to this many rows the panel kernel measures faster than oneDNN's.
+constexpr int64_t kMostPanelRows = 32;
+constexpr int64_t kMinParallelProducts = 1 << 16;
+
+Launch launch_panels(const Call& call, PanelKernel kernel, const float* weights) {
+  const auto run = [kernel, weights, activation = Activation::of(call)](const Call& step) {
+    const int64_t columns = step.output().dim(-1);
+    const PanelMatMul job{.input = step.input(0).data<float>(),
+                          .weights = weights,
+                          .bias = static_cast<const float*>(address_of(step.input(kBias))),
+                          .residual = static_cast<const float*>(address_of(step.input(kResidual))),
+                          .output = step.output().data<float>(),
+                          .rows = step.output().size() / columns,
+                          .depth = step.input(0).dim(-1),
+                          .columns = columns};
+    const int threads =
+        job.rows * job.depth * columns < kMinParallelProducts ? 1 : thread_count(step);
+    parallel_for(threads, columns / kPanelMatMulStep,
+                 [&](int /*thread*/, int64_t begin, int64_t end) {
+                   kernel(job, begin * kPanelMatMulStep, end * kPanelMatMulStep);
+                   for (int64_t row = 0; row < job.rows; ++row) {
+                     activate(activation, job.output + row * columns + begin * kPanelMatMulStep,
+                              (end - begin) * kPanelMatMulStep);
+                   }
+                 });
+  };
+  return {.run = run, .algorithm = "panels"};
+}
 
 // Rows times a constant matrix, as a 1x1 convolution.
 // oneDNN's matmul cannot keep packed weights at every version and instruction set; this can.
@@ -17,11 +48,21 @@ class PackedMatMul {
   }
 
   explicit PackedMatMul(const Call& call)
-      : packed_(call, Epilogue(call), shape_of(call, kTypicalRows), call.input(1).constant()) {}
+      : packed_(call, Epilogue(call), shape_of(call, kTypicalRows), call.input(1).constant()) {
+    const Sizes sizes = shape_of(call, 1).weights;
+    if (find_panel_kernel() != nullptr && sizes[0] % kPanelMatMulStep == 0) {
+      panels_ = packed_.weights_in(
+          {sizes, dnnl::memory::data_type::f32, dnnl::memory::format_tag::OIhw8i8o});
+    }
+  }
 
   uint64_t copied_inputs() const { return packed_.copied_inputs(); }
   Launch bind(const Call& call) const {
-    return packed_.bind(call, shape_of(call, call.output().size() / call.output().dim(-1)));
+    const int64_t columns = call.output().dim(-1);
+    const int64_t rows = call.output().size() / columns;
+    if (panels_ != nullptr && rows <= kMostPanelRows)
+      return launch_panels(call, find_panel_kernel(), panels_);
+    return packed_.bind(call, shape_of(call, rows));
   }
 
  private:
@@ -37,6 +78,7 @@ class PackedMatMul {
   }
 
   PackedConvolution packed_;
+  const float* panels_ = nullptr;  // the same weights, if the panel kernel can use them
 };
 
 // The operand as `rank` axes, after its transpose.
@@ -93,7 +135,7 @@ void add_matmul_kernels(Registrar& registrar) {
                        .dtype = TENON_DT_FLOAT,
                        .overwritable_inputs = 1 << kResidual};
     registrar.add_kernel<MatMul>(kernel);
-    kernel.name = "onednn_packed_matmul";
+    kernel.name = "packed_matmul";
     kernel.priority = 1;
     registrar.add_kernel<PackedMatMul>(kernel);
   }

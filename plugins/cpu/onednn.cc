@@ -22,6 +22,26 @@ dnnl::primitive_attr base_attributes() {
   return attributes;
 }
 
+algorithm algorithm_of(Activation::Kind kind) {
+  switch (kind) {
+    case Activation::kRelu:
+      return algorithm::eltwise_relu;
+    case Activation::kClip:
+      return algorithm::eltwise_clip;
+    case Activation::kGelu:
+      return algorithm::eltwise_gelu_erf;
+    case Activation::kGeluTanh:
+      return algorithm::eltwise_gelu_tanh;
+    case Activation::kSigmoid:
+      return algorithm::eltwise_logistic;
+    case Activation::kTanh:
+      return algorithm::eltwise_tanh;
+    case Activation::kNone:
+      break;
+  }
+  return algorithm::undef;
+}
+
 // Version 2 takes an operation's arguments through a separate descriptor.
 template <typename Operation, typename... Arguments>
 dnnl::primitive_desc describe(const dnnl::primitive_attr& attributes,
@@ -73,35 +93,21 @@ Windows Windows::of(const Call& call) {
 }
 
 Epilogue::Epilogue(const Call& call)
-    : has_bias_(call.input(kBias)), has_residual_(call.input(kResidual)) {
-  const std::string_view name = call.has_attr("activation") ? call.text("activation") : "";
-  if (name == "Relu") {
-    activation_ = algorithm::eltwise_relu;
-  } else if (name == "Clip" && call.real("min") <= call.real("max")) {
-    activation_ = algorithm::eltwise_clip;
-    alpha_ = static_cast<float>(call.real("min"));
-    beta_ = static_cast<float>(call.real("max"));
-  } else if (name == "Gelu") {
-    activation_ = algorithm::eltwise_gelu_erf;
-  } else if (name == "GeluTanh") {
-    activation_ = algorithm::eltwise_gelu_tanh;
-  } else if (name == "Sigmoid") {
-    activation_ = algorithm::eltwise_logistic;
-  } else if (name == "Tanh") {
-    activation_ = algorithm::eltwise_tanh;
-  } else if (!name.empty()) {
-    plugin::decline("no epilogue for " + std::string(name));
-  }
-}
+    : has_bias_(call.input(kBias)),
+      has_residual_(call.input(kResidual)),
+      activation_(Activation::of(call)) {}
 
 dnnl::primitive_attr Epilogue::attributes() const {
   dnnl::post_ops stages;
   if (has_residual_) stages.append_sum(1);
-  if (activation_ != algorithm::undef) {
+  if (activation_.kind != Activation::kNone) {
+    const bool clips = activation_.kind == Activation::kClip;
+    const float alpha = clips ? activation_.low : 0;
+    const float beta = clips ? activation_.high : 0;
 #if DNNL_VERSION_MAJOR >= 3
-    stages.append_eltwise(activation_, alpha_, beta_);
+    stages.append_eltwise(algorithm_of(activation_.kind), alpha, beta);
 #else
-    stages.append_eltwise(1, activation_, alpha_, beta_);
+    stages.append_eltwise(1, algorithm_of(activation_.kind), alpha, beta);
 #endif
   }
   dnnl::primitive_attr attributes = base_attributes();

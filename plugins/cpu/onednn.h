@@ -6,6 +6,7 @@
 
 #include <string>
 
+#include "plugins/cpu/activation.h"
 #include "plugins/cpu/kernels.h"
 
 namespace tenon::cpu {
@@ -49,7 +50,7 @@ class Epilogue {
  public:
   // Nothing follows.
   Epilogue() = default;
-  // Declines an activation that oneDNN lacks.
+  // Declines an unknown activation.
   explicit Epilogue(const Call& call);
 
   bool has_bias() const { return has_bias_; }
@@ -61,9 +62,7 @@ class Epilogue {
  private:
   bool has_bias_ = false;
   bool has_residual_ = false;
-  dnnl::algorithm activation_ = dnnl::algorithm::undef;
-  float alpha_ = 0;
-  float beta_ = 0;
+  Activation activation_;
 };
 
 // An absent bias has an empty layout.

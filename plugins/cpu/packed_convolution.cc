@@ -49,6 +49,14 @@ Primitive PackedConvolution::fastest(const Call& call, const ConvolutionShape& s
       call, [&] { return describe(shape, any_layout(shape.weights)); }, shape.weights);
 }
 
+const float* PackedConvolution::weights_in(const Layout& layout) const {
+  const std::lock_guard lock(mutex_);
+  for (const dnnl::memory& packing : packings_) {
+    if (packing.get_desc() == layout) return static_cast<const float*>(packing.get_data_handle());
+  }
+  return nullptr;
+}
+
 PackedConvolution::Choice PackedConvolution::choose(const Call& call,
                                                     const ConvolutionShape& shape) const {
   const Primitive best = fastest(call, shape);

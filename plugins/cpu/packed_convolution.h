@@ -37,6 +37,8 @@ class PackedConvolution {
   uint64_t copied_inputs() const { return is_constant_ ? 1 << 1 : 0; }
   Launch bind(const Call& call, const ConvolutionShape& shape) const;
 
+  // The constant weights, if they are packed in this layout; otherwise null.
+  const float* weights_in(const Layout& layout) const;
   // A primitive for `shape`, and the constant weights in its layout.
   Choice choose(const Call& call, const ConvolutionShape& shape) const;
 

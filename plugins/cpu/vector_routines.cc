@@ -4,6 +4,7 @@
 #include <array>
 #include <limits>
 
+#include "plugins/cpu/activation.h"
 #include "plugins/cpu/highway_targets.h"
 #include "plugins/cpu/routines.h"
 
@@ -93,6 +94,22 @@ HWY_INLINE Vector vector_min(Vector a, Vector b) {
 }
 HWY_INLINE Vector vector_max(Vector a, Vector b) {
   return keep_nan(a, hn::IfThenElse(hn::Gt(a, b), a, b));
+}
+
+HWY_INLINE Vector vector_sigmoid(Vector x) {
+  return hn::Div(all(1), hn::Add(vector_exp(hn::Neg(x)), all(1)));
+}
+
+// x * (1 + gate) / 2
+HWY_INLINE Vector gated(Vector x, Vector gate) {
+  return hn::Mul(hn::Mul(x, all(0.5F)), hn::Add(gate, all(1)));
+}
+HWY_INLINE Vector vector_gelu(Vector x) {
+  return gated(x, vector_erf(hn::Mul(x, all(0.707106781F))));
+}
+HWY_INLINE Vector vector_gelu_tanh(Vector x) {
+  return gated(x, vector_tanh(hn::Mul(
+                      x, polynomial(hn::Mul(x, x), 0.797884561F, 0.797884561F * 0.044715F))));
 }
 
 template <Vector (*function)(Vector)>
@@ -195,6 +212,26 @@ decltype(Reduction::add) reduction_for(TenonLoopOp op) {
   return op == TENON_LOOP_MAX ? max_rows : nullptr;
 }
 
+void activate_values(const Activation& activation, float* values, int64_t count) {
+  const void* operand = values;
+  switch (activation.kind) {
+    case Activation::kNone:
+      return;
+    case Activation::kGelu:
+      return map<of_first<vector_gelu>, 0>(&operand, values, count);
+    case Activation::kGeluTanh:
+      return map<of_first<vector_gelu_tanh>, 0>(&operand, values, count);
+    case Activation::kSigmoid:
+      return map<of_first<vector_sigmoid>, 0>(&operand, values, count);
+    case Activation::kTanh:
+      return map<of_first<vector_tanh>, 0>(&operand, values, count);
+    case Activation::kRelu:
+    case Activation::kClip:
+      for (int64_t i = 0; i < count; ++i)
+        values[i] = std::clamp(values[i], activation.low, activation.high);
+  }
+}
+
 const char* target_name() { return hwy::TargetName(HWY_TARGET); }
 
 }  // namespace tenon::cpu::HWY_NAMESPACE
@@ -205,7 +242,12 @@ namespace tenon::cpu {
 
 HWY_EXPORT(routine_for);
 HWY_EXPORT(reduction_for);
+HWY_EXPORT(activate_values);
 HWY_EXPORT(target_name);
+
+void activate(const Activation& activation, float* values, int64_t count) {
+  HWY_DYNAMIC_DISPATCH(activate_values)(activation, values, count);
+}
 
 Routine find_vector_routine(TenonLoopOp op) { return HWY_DYNAMIC_DISPATCH(routine_for)(op); }
 

@@ -1,7 +1,6 @@
 // 3x3 convolutions by Winograd's F(2x2, 3x3), which needs 16 multiplications where the direct form
 // needs 36. The multiplications are 16 matmuls, which oneDNN does.
 #include <algorithm>
-#include <cmath>
 #include <deque>
 
 #include "plugins/cpu/packed_convolution.h"
@@ -101,11 +100,11 @@ class Winograd {
         plugin::decline("too small to gain");
       }
     }
-    (void)activation_range(call);
+    if (!Activation::of(call).is_clamp()) plugin::decline("the activation is not a clamp");
   }
 
   explicit Winograd(const Call& call)
-      : range_(activation_range(call)), zeros_(call.input(1).dim(1)) {
+      : activation_(Activation::of(call)), zeros_(call.input(1).dim(1)) {
     const std::vector<float> weights = transformed_weights(call);
     for (size_t start = 0; start < weights.size(); start += weights.size() / kTilePoints) {
       products_.emplace_back(call, Epilogue(), product_shape(call, kTypicalTiles), &weights[start]);
@@ -139,13 +138,6 @@ class Winograd {
   }
 
  private:
-  static std::pair<float, float> activation_range(const Call& call) {
-    const std::string_view name = call.has_attr("activation") ? call.text("activation") : "";
-    if (name == "Clip") return {call.real("min"), call.real("max")};
-    if (!name.empty() && name != "Relu") plugin::decline("no epilogue for " + std::string(name));
-    return {name.empty() ? -INFINITY : 0, INFINITY};
-  }
-
   static ConvolutionShape product_shape(const Call& call, int64_t tiles) {
     return ConvolutionShape::of_matmul(tiles, call.input(1).dim(1), call.input(1).dim(0));
   }
@@ -174,8 +166,8 @@ class Winograd {
     parallel_for(
         thread_count(call), tiling.size(), [&](int /*thread*/, int64_t begin, int64_t end) {
           OutputTile places{.bias = static_cast<const float*>(address_of(call.input(kBias))),
-                            .low = range_.first,
-                            .high = range_.second};
+                            .low = activation_.low,
+                            .high = activation_.high};
           for (int64_t tile = begin; tile < end; ++tile) {
             const Tiling::Corner corner = tiling.corner(tile);
             for (int i = 0; i < 4; ++i) {
@@ -189,7 +181,7 @@ class Winograd {
         });
   }
 
-  std::pair<float, float> range_;
+  Activation activation_;
   std::vector<float> zeros_;  // a pixel of padding
   std::deque<PackedConvolution> products_;
 };

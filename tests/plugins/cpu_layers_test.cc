@@ -98,15 +98,16 @@ TEST_F(CpuLayers, WinogradConvolutions) {
 }
 
 TEST_F(CpuLayers, MatMulsByAConstant) {
-  for (int round = 0; round < 60; ++round) {
+  for (int round = 0; round < 150; ++round) {
     const int64_t depth = one_of({1, 3, 16, 70});
-    const int64_t columns = one_of({1, 5, 32, 100});
+    const int64_t columns = one_of({1, 5, 16, 48, 100, 208});
     const bool transposed = pick(2) == 0;
     const std::string declared =
-        cat("input %x: float32[", pick(2) == 0 ? "n, 3, " : "n, ", depth, "] input %w: float32[",
-            transposed ? columns : depth, ", ", transposed ? depth : columns, "] ");
+        cat("input %x: float32[", std::array{"n, ", "n, 3, ", "n, 13, ", "1, "}.at(pick(4)), depth,
+            "] input %w: float32[", transposed ? columns : depth, ", ",
+            transposed ? depth : columns, "] ");
     check(fused("MatMul", declared, cat("transpose_b = ", transposed ? "true" : "false"), columns),
-          "onednn_packed_matmul", {"w"});
+          "packed_matmul", {"w"});
   }
 }
 
