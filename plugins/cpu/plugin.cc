@@ -1,4 +1,3 @@
-#include <array>
 #include <string>
 
 #include "plugins/cpu/kernels.h"
@@ -6,27 +5,21 @@
 #include "plugins/cpu/processor.h"
 #include "plugins/cpu/routines.h"
 #include "plugins/cpu/threads.h"
+#include "tenon/plugin/capabilities.h"
 
 namespace tenon::cpu {
 namespace {
 
-TenonAttr text_capability(const char* name, std::string_view text) {
-  return {name, TENON_ATTR_STRING, 0, std::ssize(text), text.data()};
-}
-
 TenonCode describe(void* /*user_data*/, int32_t index, TenonDeviceInfo* info, TenonError* error) {
   if (index > 0) return tenon_fail(error, TENON_NOT_FOUND, "there is one CPU device");
   return plugin::guard(error, [&] {
-    static const std::string name = processor_name();
-    static const int64_t threads = available_threads();
-    static const std::array capabilities = {
-        text_capability("layout", "channels_last"),
-        text_capability("instruction_set", vector_instruction_set()),
-        TenonAttr{"threads", TENON_ATTR_INT, 0, 1, &threads},
-    };
-    info->description = name.c_str();
-    info->capabilities = capabilities.data();
-    info->num_capabilities = capabilities.size();
+    plugin::Capabilities()
+        .text("layout", "channels_last")
+        .text("instruction_set", vector_instruction_set())
+        .integer("threads", available_threads())
+        .flag("tf32", false)
+        .flag("determinism", true)
+        .describe(processor_name(), info);
     info->preference = 100;
   });
 }

@@ -78,7 +78,9 @@ static inline TenonCode tenon_fail(TenonError* error, TenonCode code, const char
 /* ---- Element types: TensorFlow's DataType -------------------------------------------------- */
 
 /* X(NAME, number, bits, class). Types under 8 bits are packed, first element in the low bits.
- * A bool is one byte, 0 or 1. The types with 0 bits have no flat form. */
+ * A bool is one byte, 0 or 1. Of the types with 0 bits, a STRING element is a TenonString, and
+ * RESOURCE and VARIANT never reach a plugin. Nor does a type's _REF form, which is its number plus
+ * TENON_DT_REF_OFFSET. */
 #define TENON_DTYPES(X)                  \
   X(FLOAT, 1, 32, FLOATING)              \
   X(DOUBLE, 2, 64, FLOATING)             \
@@ -115,9 +117,18 @@ static inline TenonCode tenon_fail(TenonError* error, TenonCode code, const char
   X(FLOAT4_E2M1FN, 33, 4, FLOATING)
 
 typedef int32_t TenonDType;
-#define TENON_ENUMERATOR(NAME, number, bits, kind) TENON_DT_##NAME = (number),
-enum { TENON_DT_INVALID = 0, TENON_DTYPES(TENON_ENUMERATOR) };
+#define TENON_DT_REF_OFFSET 100
+#define TENON_ENUMERATOR(NAME, number, bits, kind) \
+  TENON_DT_##NAME = (number), TENON_DT_##NAME##_REF = (number) + TENON_DT_REF_OFFSET,
+enum { TENON_DT_INVALID = 0, TENON_DTYPES(TENON_ENUMERATOR) TENON_DT_COMPLEX = TENON_DT_COMPLEX64 };
 #undef TENON_ENUMERATOR
+
+/* Any bytes, in the host's storage. They outlive the run, so a kernel copies a string by copying
+ * this struct. Strings are offered only to devices that work on host memory. */
+typedef struct TenonString {
+  const char* data;
+  size_t size;
+} TenonString;
 
 /* ---- Attributes: TensorFlow's TF_AttrType -------------------------------------------------- */
 
@@ -296,10 +307,17 @@ typedef struct TenonNode {
   const int64_t* loop_params;   /* from `bind` on */
 } TenonNode;
 
-/* The configuration of one run. A change of it binds the kernels again. */
+/* The configuration of one run. A change of it binds the kernels again but does not prepare them
+ * again, so only `bind` may let it decide a result. */
 typedef struct TenonSettings {
   size_t struct_size;
   int32_t threads; /* the most host threads to use; 0 leaves it to the device */
+  /* Whether float32 operands of a product may be rounded to TF32, which has 10 bits of mantissa.
+   * Only ever set for a kernel with TENON_KERNEL_USES_TF32, on a device that advertises `tf32`. */
+  int32_t tf32;
+  /* Whether equal inputs must give equal bits. Only ever set on a device that advertises
+   * `determinism`. A kernel that cannot promise it fails at `bind` with TENON_UNIMPLEMENTED. */
+  int32_t deterministic;
 } TenonSettings;
 
 /* What each stage of a kernel is given. */
@@ -346,7 +364,9 @@ enum {
    * No kernel is bound or run when all its outputs are empty. */
   TENON_KERNEL_EMPTY_INPUTS = 1 << 0,
   /* The kernel uses `fault_word`. One that works at once can return its error instead. */
-  TENON_KERNEL_REPORTS_FAULTS = 1 << 1
+  TENON_KERNEL_REPORTS_FAULTS = 1 << 1,
+  /* The kernel computes float32 in TF32 when the settings permit it. */
+  TENON_KERNEL_USES_TF32 = 1 << 2
 };
 
 typedef struct TenonKernel {
@@ -386,9 +406,14 @@ typedef struct TenonKernel {
 /* The result of `describe`. The host zeroes it, sets struct_size, and copies what it points to
  * before the next call.
  *
- * Capabilities that the host reads:
- *   layout  STRING  "channels_last" (the default) or "channels_first": the only order of axes in
- *                   which the device is offered convolutions and pools */
+ * Capabilities with a common meaning; a BOOL that is left out is false:
+ *   layout              STRING  "channels_last" (the default) or "channels_first": the only order
+ *                               of axes in which the device is offered convolutions and pools
+ *   tf32                BOOL    see TenonSettings
+ *   determinism         BOOL    see TenonSettings
+ *   gpu                 BOOL    the device also answers to the type GPU
+ *   compute_capability  INT     a list: major and minor
+ *   memory              INT     the size of its own memory, in bytes */
 typedef struct TenonDeviceInfo {
   size_t struct_size;
   const char* description;
@@ -444,6 +469,10 @@ typedef struct TenonPluginInfo {
   const char* name;         /* unique in the process */
   const char* version;      /* optional */
   const char* libraries;    /* optional: what it runs on, such as "oneDNN 3.1.1" */
+  /* Optional. Takes the user's option `NAME.key=value`, at any time; an unknown key or a bad value
+   * is TENON_INVALID_ARGUMENT. The host then asks for the devices' capabilities again, and binds
+   * the kernels again. */
+  TenonCode (*set_option)(const char* key, const char* value, TenonError* error);
 } TenonPluginInfo;
 
 /* The host copies what these functions are given. It keeps the first mistake, and registers either

@@ -12,47 +12,66 @@
 
 namespace tenon::plugin {
 
-// A 16-bit IEEE-style float, for storage. Conversion to it rounds to nearest, ties to even.
-template <int kExponentBits>
-class Float16 {
- public:
-  Float16() = default;
+// What a float format spends codes on, besides finite numbers.
+enum class Specials {
+  kIeee,          // infinities and NaNs, at the largest exponent
+  kNan,           // NaN, with all bits set; an overflow gives NaN
+  kUnsignedZero,  // NaN, in the place of -0; an overflow gives NaN
+  kNone,          // an overflow gives the largest number, and NaN gives 0
+};
 
-  explicit Float16(double value) : bits_(std::signbit(value) ? kSign : 0) {
-    if (std::isnan(value)) {
-      bits_ |= kInfinity | (1 << (kMantissaBits - 1));
-      return;
-    }
-    const double magnitude = std::fabs(value);
-    const int exponent = std::clamp(std::ilogb(magnitude), kMinExponent, kBias + 1);
-    // The leading 1 of a normal number carries into the exponent, as does rounding up.
-    const double steps = std::nearbyint(std::ldexp(magnitude, kMantissaBits - exponent));
-    const double code = ((exponent - kMinExponent) << kMantissaBits) + steps;
-    bits_ |= static_cast<uint16_t>(std::min<double>(code, kInfinity));
-  }
+// A float of 16 bits or fewer, for storage. Conversion to it rounds to nearest, ties to even.
+template <int kExponentBits, int kMantissaBits, Specials kSpecials = Specials::kIeee,
+          int kBias = (1 << (kExponentBits - 1)) - 1>
+class SmallFloat {
+ public:
+  static constexpr int kBits = 1 + kExponentBits + kMantissaBits;
+
+  SmallFloat() = default;
+  explicit SmallFloat(double value) : bits_(encode(value)) {}
 
   explicit operator double() const {
-    const int code = bits_ & ~kSign;
+    const int code = bits_ & (kSign - 1);
     const int exponent = std::max(code >> kMantissaBits, 1) - 1;
     double magnitude =
         std::ldexp(code - (exponent << kMantissaBits), exponent + kMinExponent - kMantissaBits);
-    if (code == kInfinity) magnitude = std::numeric_limits<double>::infinity();
-    if (code > kInfinity) magnitude = std::numeric_limits<double>::quiet_NaN();
+    if (code > kLargest || (kSpecials == Specials::kUnsignedZero && bits_ == kSign)) {
+      const bool infinite = kSpecials == Specials::kIeee && code == kLargest + 1;
+      magnitude = infinite ? HUGE_VAL : std::numeric_limits<double>::quiet_NaN();
+    }
     return (bits_ & kSign) != 0 ? -magnitude : magnitude;
   }
 
  private:
-  static constexpr int kMantissaBits = 15 - kExponentBits;
-  static constexpr int kBias = (1 << (kExponentBits - 1)) - 1;
   static constexpr int kMinExponent = 1 - kBias;
-  static constexpr int kSign = 0x8000;
-  static constexpr int kInfinity = ((1 << kExponentBits) - 1) << kMantissaBits;
+  static constexpr int kSign = 1 << (kBits - 1);
+  // The code of the largest finite number.
+  static constexpr int kLargest = kSign - 1 - (kSpecials == Specials::kNan ? 1 : 0) -
+                                  (kSpecials == Specials::kIeee ? 1 << kMantissaBits : 0);
 
-  uint16_t bits_ = 0;
+  static int encode(double value) {
+    const int sign = std::signbit(value) ? kSign : 0;
+    if (std::isnan(value)) {
+      if (kSpecials == Specials::kNone) return 0;
+      if (kSpecials == Specials::kUnsignedZero) return kSign;
+      return sign | (kLargest + 1) | (1 << (kMantissaBits - 1));
+    }
+    const double magnitude = std::fabs(value);
+    const int exponent =
+        std::clamp(std::ilogb(magnitude), kMinExponent, kMinExponent + (1 << kExponentBits));
+    // The leading 1 of a normal number carries into the exponent, as does rounding up.
+    const double steps = std::nearbyint(std::ldexp(magnitude, kMantissaBits - exponent));
+    const double unbounded = ((exponent - kMinExponent) << kMantissaBits) + steps;
+    const int code = static_cast<int>(
+        std::min<double>(unbounded, kSpecials == Specials::kNone ? kLargest : kLargest + 1));
+    return kSpecials == Specials::kUnsignedZero && code == 0 ? 0 : sign | code;
+  }
+
+  std::conditional_t<(kBits > 8), uint16_t, uint8_t> bits_ = 0;
 };
 
-using Half = Float16<5>;
-using BFloat16 = Float16<8>;
+using Half = SmallFloat<5, 10>;
+using BFloat16 = SmallFloat<8, 7>;
 
 // The Cast op on one element. A float becomes an integer by truncating and saturating, and NaN
 // becomes 0. An integer becomes a narrower one by wrapping.
@@ -77,7 +96,7 @@ To convert(From value) {
   }
 }
 
-// X(dtype, C++ type), for each type that has arithmetic.
+// X(dtype, C++ type), for the types that devices commonly compute in. elements.h has the rest.
 #define TENON_SCALAR_TYPES(X)                     \
   X(TENON_DT_FLOAT, float)                        \
   X(TENON_DT_DOUBLE, double)                      \
