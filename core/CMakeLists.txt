@@ -9,16 +9,21 @@ target_link_libraries(tenon_core_headers INTERFACE
 
 # The base builds and is tested without the passes and the runtime above it.
 add_library(tenon_base OBJECT
+  cancellation.cc
   config.cc
   dtype.cc
   elements.cc
   error.cc
   host_memory.cc
   tensor.cc
+  tensor_parts.cc
+  tensor_text.cc
   devices/device.cc
+  devices/device_name.cc
   devices/loader.cc
   devices/registration.cc
   devices/registry.cc
+  devices/selection.cc
   graph/analysis.cc
   graph/attrs.cc
   graph/dim.cc
@@ -32,6 +37,7 @@ add_library(tenon_base OBJECT
   ops/checks.cc
   ops/elementwise.cc
   ops/epilogue.cc
+  ops/guarantee.cc
   ops/matmul.cc
   ops/movement.cc
   ops/normalization.cc
@@ -40,10 +46,22 @@ add_library(tenon_base OBJECT
   ops/reductions.cc
   ops/windows.cc)
 target_link_libraries(tenon_base PUBLIC tenon_core_headers ${CMAKE_DL_LIBS} PRIVATE tenon_internal Boost::headers)
-set_source_files_properties(config.cc PROPERTIES COMPILE_DEFINITIONS TENON_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(config.cc PROPERTIES COMPILE_DEFINITIONS
+  "TENON_VERSION=\"${PROJECT_VERSION}\";TENON_WITH_CUDA=$<BOOL:${TENON_WITH_CUDA}>")
 set_source_files_properties(devices/loader.cc PROPERTIES COMPILE_DEFINITIONS BOOST_DLL_USE_STD_FS)
 
 add_library(tenon SHARED
+  eager/array_ops.cc
+  eager/dispatch.cc
+  eager/math_ops.cc
+  eager/operands.cc
+  eager/reduction_ops.cc
+  eager/strided_slice.cc
+  eager/tape.cc
+  eager/tensor_like.cc
+  eager/trace.cc
+  eager/trace_cache.cc
+  eager/variable.cc
   kernels/abi_node.cc
   kernels/stages.cc
   loops/loop_program.cc
@@ -65,9 +83,11 @@ add_library(tenon SHARED
   runtime/plan.cc
   runtime/program.cc
   runtime/prologue.cc
+  runtime/runner.cc
+  runtime/settings.cc
   runtime/step_info.cc
   runtime/workspace.cc)
-target_link_libraries(tenon PUBLIC tenon_core_headers PRIVATE tenon_base tenon_internal)
+target_link_libraries(tenon PUBLIC tenon_core_headers PRIVATE tenon_base tenon_internal absl::inlined_vector)
 
 install(TARGETS tenon LIBRARY DESTINATION lib)
 install(DIRECTORY include/ DESTINATION include)

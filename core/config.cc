@@ -12,6 +12,10 @@ namespace {
 struct Config {
   std::atomic<Fallback> fallback = Fallback::kWarn;
   std::atomic<int> threads = 0;
+  std::atomic<bool> log_placement = false;
+  std::atomic<bool> tf32 = true;
+  std::atomic<bool> determinism = false;
+  std::atomic<bool> verify_constants = false;
   std::mutex log_mutex;
   config::LogCallback log_callback;
 };
@@ -21,6 +25,8 @@ Config& global() {
   static auto* const instance = new Config;
   return *instance;
 }
+
+thread_local const config::TensorFloat32Scope* tf32_scope = nullptr;
 
 const char* label(LogLevel level) {
   if (level == LogLevel::kInfo) return "info";
@@ -34,8 +40,35 @@ namespace config {
 Fallback fallback() { return global().fallback; }
 void set_fallback(Fallback policy) { global().fallback = policy; }
 
+bool get_soft_device_placement() { return fallback() != Fallback::kError; }
+void set_soft_device_placement(bool enabled) {
+  if (enabled != get_soft_device_placement()) {
+    set_fallback(enabled ? Fallback::kWarn : Fallback::kError);
+  }
+}
+
+bool get_log_device_placement() { return global().log_placement; }
+void set_log_device_placement(bool enabled) { global().log_placement = enabled; }
+
 int intra_op_threads() { return global().threads; }
 void set_intra_op_threads(int threads) { global().threads = std::max(threads, 0); }
+
+bool tensor_float_32_execution_enabled() {
+  return tf32_scope != nullptr ? tf32_scope->enabled() : global().tf32.load();
+}
+void enable_tensor_float_32_execution(bool enabled) { global().tf32 = enabled; }
+
+TensorFloat32Scope::TensorFloat32Scope(bool enabled)
+    : enabled_(enabled), outer_(std::exchange(tf32_scope, this)) {}
+TensorFloat32Scope::~TensorFloat32Scope() { tf32_scope = outer_; }
+const TensorFloat32Scope* TensorFloat32Scope::current() { return tf32_scope; }
+
+bool is_op_determinism_enabled() { return global().determinism; }
+void enable_op_determinism() { global().determinism = true; }
+void disable_op_determinism() { global().determinism = false; }
+
+bool verify_constants() { return global().verify_constants; }
+void set_verify_constants(bool enabled) { global().verify_constants = enabled; }
 
 void set_log_callback(LogCallback callback) {
   const std::lock_guard lock(global().log_mutex);
@@ -43,6 +76,9 @@ void set_log_callback(LogCallback callback) {
 }
 
 }  // namespace config
+
+bool test::is_built_with_cuda() { return TENON_WITH_CUDA != 0; }
+bool test::is_built_with_gpu_support() { return is_built_with_cuda(); }
 
 void log(LogLevel level, std::string_view message) {
   config::LogCallback callback;

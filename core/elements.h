@@ -1,5 +1,5 @@
-// Single elements of dense tensors, whatever their type: for literals, printing and comparing.
-// These throw for a type that has no arithmetic.
+// Single elements of tensors, whatever their type: for literals, printing and comparing. An index
+// is an offset from the first element, so in a dense tensor it is the row-major position.
 #pragma once
 
 #include <cstdint>
@@ -10,21 +10,20 @@
 
 namespace tenon {
 
+// Whether each element is one real number: all types but the complex and the opaque ones.
+bool is_real(DType dtype);
+
+// These convert as the Cast op does, and throw for an opaque type.
 double element_as_double(const Tensor& tensor, int64_t index);
 int64_t element_as_int(const Tensor& tensor, int64_t index);
-
-// Converts as the Cast op does.
 void set_element(const Tensor& tensor, int64_t index, double value);
 void set_element(const Tensor& tensor, int64_t index, int64_t value);
-
 Tensor scalar_tensor(DType dtype, double value);
 
-// The shortest text that `parse_element` reads back exactly, whatever the locale.
+// For a real type, the shortest text that `parse_element` reads back exactly, whatever the locale.
 std::string format_element(const Tensor& tensor, int64_t index);
 void parse_element(const Tensor& tensor, int64_t index, std::string_view text);
 
 std::string format_double(double value);
-
-bool has_arithmetic(DType dtype);
 
 }  // namespace tenon

@@ -78,6 +78,9 @@ T unwrap(StatusOr<T> result) {
   return *std::move(result);
 }
 
+// Throws CANCELLED if a CancellationScope of this thread says so.
+void stop_if_cancelled();
+
 // The exception being handled, as a status.
 Status current_status();
 

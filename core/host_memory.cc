@@ -1,7 +1,8 @@
 #include "core/host_memory.h"
 
+#include <malloc.h>
+
 #include <algorithm>
-#include <atomic>
 #include <cstdlib>
 
 #include "core/error.h"
@@ -9,35 +10,62 @@
 namespace tenon {
 namespace {
 
-std::atomic<int64_t> current_bytes;
-std::atomic<int64_t> peak_bytes;
-std::atomic<int64_t> allocation_count;
+constinit MemoryCounter host_counter;
 
-void count_allocation(int64_t size) {
-  ++allocation_count;
-  const int64_t now = current_bytes += size;
-  int64_t peak = peak_bytes;
-  while (now > peak && !peak_bytes.compare_exchange_weak(peak, now)) {
-  }
+int storage_bits(DType dtype) {
+  if (dtype == DType::string) return 8 * sizeof(TenonString);
+  return info(dtype).bits == 0 ? 8 * sizeof(void*) : info(dtype).bits;
 }
 
 }  // namespace
 
-Block allocate_host(size_t size) {
-  const size_t padded = (size / kHostAlignment + 1) * kHostAlignment;
-  void* data = std::aligned_alloc(kHostAlignment, padded);
-  if (data == nullptr) {
-    fail(StatusCode::kResourceExhausted, "cannot allocate ", size, " bytes of host memory");
+void MemoryCounter::add(size_t size) {
+  ++allocations_;
+  const int64_t now = current_ += static_cast<int64_t>(size);
+  int64_t peak = peak_;
+  while (now > peak && !peak_.compare_exchange_weak(peak, now)) {
   }
-  const auto counted = static_cast<int64_t>(size);
-  count_allocation(counted);
-  return {data, [counted](void* address) {
-            current_bytes -= counted;
-            std::free(address);
-          }};
 }
 
-MemoryInfo host_memory_info() { return {current_bytes, peak_bytes, allocation_count}; }
+MemoryCounter& host_memory_counter() { return host_counter; }
+
+// Aligned by hand: aligned_alloc has no per-thread cache, and small tensors feel that.
+HostMemory::HostMemory(size_t size) : unaligned_(std::malloc(size + kHostAlignment), Free{size}) {
+  if (!unaligned_) {
+    fail(StatusCode::kResourceExhausted, "cannot allocate ", size, " bytes of host memory");
+  }
+  host_counter.add(size);
+}
+
+void* HostMemory::data() const {
+  auto* const address = static_cast<std::byte*>(unaligned_.get());
+  return address + -reinterpret_cast<uintptr_t>(address) % kHostAlignment;
+}
+
+void HostMemory::Free::operator()(void* address) const {
+  host_counter.remove(size);
+  std::free(address);
+}
+
+Block allocate_host(size_t size) {
+  const auto memory = std::make_shared<HostMemory>(size);
+  return {memory, memory->data()};
+}
+
+void trim_host_memory() {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
+}
+
+void expect_base_dtype(DType dtype) {
+  if (info(dtype).dtype == DType::invalid) {
+    invalid("no tensor has the type with the number ", as_datatype_enum(dtype));
+  }
+  if (is_ref(dtype)) {
+    invalid("no tensor has the type ", name(dtype), "; use ", name(base_dtype(dtype)));
+  }
+}
 
 int64_t element_count(std::span<const int64_t> shape) {
   if (shape.size() > kMaxRank) invalid("rank ", shape.size(), " is over the limit of ", kMaxRank);
@@ -56,7 +84,7 @@ int64_t element_count(std::span<const int64_t> shape) {
 }
 
 size_t byte_size(DType dtype, std::span<const int64_t> shape) {
-  return (element_count(shape) * info(dtype).bits + 7) / 8;
+  return (element_count(shape) * storage_bits(dtype) + 7) / 8;
 }
 
 Ints dense_strides(std::span<const int64_t> shape) {

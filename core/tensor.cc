@@ -1,67 +1,54 @@
 #include "tenon/tensor.h"
 
-#include <atomic>
 #include <cstring>
 #include <utility>
 
 #include "core/error.h"
-#include "core/host_memory.h"
+#include "core/tensor_parts.h"
 
 namespace tenon {
-
-struct Tensor::Storage {
-  Storage(void* address, std::shared_ptr<void> keeper) : data(address), owner(std::move(keeper)) {
-    static std::atomic<uint64_t> last_id;
-    id = ++last_id;
-  }
-
-  void* data;
-  std::shared_ptr<void> owner;
-  uint64_t id;
-};
-
 namespace {
 
-// Copies the part of `source` that starts at `from` and spans the axes from `axis` on.
-std::byte* copy_strided(const Tensor& source, int axis, const std::byte* from, std::byte* to) {
-  const int64_t width = info(source.dtype()).bits / 8;
-  if (axis == source.rank()) {
-    std::memcpy(to, from, width);
-    return to + width;
+const TensorLayout& layout_or_none(const std::shared_ptr<const TensorLayout>& layout) {
+  static const auto* const none = new TensorLayout;
+  return layout ? *layout : *none;
+}
+
+bool holds_objects(DType dtype) { return dtype == DType::resource || dtype == DType::variant; }
+
+std::shared_ptr<const TensorLayout> flat_layout(DType dtype, Ints shape, Ints strides = {}) {
+  auto layout = make_layout(dtype, std::move(shape), std::move(strides));
+  if (info(dtype).bits == 0) invalid("a tensor of type ", name(dtype), " is not made of bytes");
+  return layout;
+}
+
+Tensor with_room_for(DType dtype, Ints shape, size_t count) {
+  auto layout = make_layout(dtype, std::move(shape));
+  if (std::cmp_not_equal(count, layout->size)) {
+    invalid(name(dtype), "[", join(layout->shape), "] takes ", layout->size,
+            " values, but there are ", count);
   }
-  for (int64_t i = 0; i < source.shape()[axis]; ++i) {
-    to = copy_strided(source, axis + 1, from + i * source.strides()[axis] * width, to);
-  }
-  return to;
+  return allocate_tensor(std::move(layout));
 }
 
 }  // namespace
 
-Tensor::Tensor(DType dtype, Ints shape)
-    : dtype_(dtype),
-      size_(element_count(shape)),
-      shape_(std::move(shape)),
-      strides_(dense_strides(shape_)) {
-  if (info(dtype).bits == 0) unimplemented("tensors of type ", name(dtype), " are not supported");
-}
-
 StatusOr<Tensor> Tensor::allocate(DType dtype, Ints shape) {
   return catching([&] {
-    Tensor tensor(dtype, std::move(shape));
-    const Block block = allocate_host(tensor.byte_size());
-    tensor.storage_ = std::make_shared<Storage>(block.get(), block);
+    Tensor tensor = allocate_tensor(make_layout(dtype, std::move(shape)));
+    if (info(dtype).bits < 8) std::memset(tensor.data(), 0, tensor.byte_size());
     return tensor;
   });
 }
 
 StatusOr<Tensor> Tensor::from_bytes(DType dtype, Ints shape, std::span<const std::byte> bytes) {
   return catching([&] {
-    const Tensor wanted(dtype, shape);
-    if (bytes.size() != wanted.byte_size()) {
-      invalid(type_string(wanted), " takes ", wanted.byte_size(), " bytes, but there are ",
-              bytes.size());
+    const auto layout = flat_layout(dtype, std::move(shape));
+    if (bytes.size() != layout->byte_size) {
+      invalid(name(dtype), "[", join(layout->shape), "] takes ", layout->byte_size,
+              " bytes, but there are ", bytes.size());
     }
-    Tensor tensor = unwrap(allocate(dtype, std::move(shape)));
+    Tensor tensor = allocate_tensor(layout);
     std::copy(bytes.begin(), bytes.end(), static_cast<std::byte*>(tensor.data()));
     if (dtype == DType::bool_) {
       // Files may hold any non-zero byte for true; kernels rely on 1.
@@ -73,63 +60,130 @@ StatusOr<Tensor> Tensor::from_bytes(DType dtype, Ints shape, std::span<const std
   });
 }
 
-StatusOr<Tensor> Tensor::borrow(DType dtype, Ints shape, void* data, std::shared_ptr<void> owner,
-                                Ints strides) {
+StatusOr<Tensor> Tensor::from_strings(Ints shape, const std::vector<std::string_view>& values) {
   return catching([&] {
-    Tensor tensor(dtype, std::move(shape));
-    if (data == nullptr && tensor.size() > 0) invalid("no memory for ", type_string(tensor));
-    if (!strides.empty()) {
-      if (std::ssize(strides) != tensor.rank()) {
-        invalid(strides.size(), " strides for ", type_string(tensor));
-      }
-      tensor.strides_ = std::move(strides);
-      if (info(dtype).bits < 8 && !tensor.is_dense()) {
-        invalid(name(dtype), " is stored packed, so it must be dense");
-      }
+    Tensor tensor = with_room_for(DType::string, std::move(shape), values.size());
+    const auto text = std::make_shared<std::string>();
+    for (const std::string_view value : values) text->append(value);
+    const char* next = text->data();
+    auto* element = static_cast<TenonString*>(tensor.data());
+    for (const std::string_view value : values) {
+      *element++ = {std::exchange(next, next + value.size()), value.size()};
     }
-    tensor.storage_ = std::make_shared<Storage>(data, std::move(owner));
+    tensor.storage_->owner = text;
     return tensor;
   });
 }
 
-size_t Tensor::byte_size() const { return (size_ * info(dtype_).bits + 7) / 8; }
-
-bool Tensor::is_dense() const {
-  if (size_ == 0) return true;
-  int64_t expected = 1;
-  for (int axis = rank(); axis-- > 0;) {
-    if (shape_[axis] != 1 && strides_[axis] != expected) return false;
-    expected *= shape_[axis];
-  }
-  return true;
-}
-
-void* Tensor::data() const { return storage_ ? storage_->data : nullptr; }
-
-StatusOr<Tensor> Tensor::dense() const {
-  if (is_dense()) return *this;
-  StatusOr<Tensor> copy = allocate(dtype_, shape_);
-  if (copy.ok()) {
-    copy_strided(*this, 0, static_cast<std::byte*>(data()), static_cast<std::byte*>(copy->data()));
-  }
-  return copy;
-}
-
-StatusOr<Tensor> Tensor::reshaped(Ints shape) const {
+StatusOr<Tensor> Tensor::from_objects(DType dtype, Ints shape,
+                                      const std::vector<std::shared_ptr<Object>>& values) {
   return catching([&] {
-    Tensor view(dtype_, std::move(shape));
-    if (view.size() != size_) {
-      invalid("cannot reshape ", type_string(*this), " to [", join(view.shape()), "]");
-    }
-    view.storage_ = unwrap(dense()).storage_;
-    return view;
+    if (!holds_objects(dtype)) invalid("a tensor of type ", name(dtype), " holds no objects");
+    Tensor tensor = with_room_for(dtype, std::move(shape), values.size());
+    std::ranges::transform(values, static_cast<Object**>(tensor.data()),
+                           [](const auto& object) { return object.get(); });
+    tensor.storage_->owner = std::make_shared<std::vector<std::shared_ptr<Object>>>(values);
+    return tensor;
   });
 }
 
-uint64_t Tensor::storage_id() const { return storage_ ? storage_->id : 0; }
+StatusOr<Tensor> Tensor::borrow(DType dtype, Ints shape, void* data, std::shared_ptr<void> owner,
+                                Ints strides) {
+  return catching([&] {
+    Tensor tensor = TensorParts::join(flat_layout(dtype, std::move(shape), std::move(strides)),
+                                      std::make_shared<TensorStorage>());
+    if (data == nullptr && tensor.size() > 0) invalid("no memory for ", type_string(tensor));
+    if (reinterpret_cast<uintptr_t>(data) % info(real_dtype(dtype)).size() != 0) {
+      invalid("the memory for ", type_string(tensor), " is not aligned for its type");
+    }
+    tensor.storage_->data = data;
+    tensor.storage_->owner = std::move(owner);
+    tensor.storage_->is_borrowed = true;
+    return tensor;
+  });
+}
 
-std::string type_string(const Tensor& tensor) {
-  return cat(name(tensor.dtype()), "[", join(tensor.shape()), "]");
+DType Tensor::dtype() const { return layout_or_none(layout_).dtype; }
+
+int Tensor::rank() const { return static_cast<int>(layout_or_none(layout_).shape.size()); }
+
+const Ints& Tensor::shape() const {
+  if (is_symbolic()) {
+    for (int axis = 0; axis < rank(); ++axis) storage_->symbol->pin(axis);
+  }
+  return layout_or_none(layout_).shape;
+}
+
+int64_t Tensor::dim(int axis) const {
+  if (axis < -rank() || axis >= rank()) return -1;
+  if (axis < 0) axis += rank();
+  if (is_symbolic()) storage_->symbol->pin(axis);
+  return layout_->shape[axis];
+}
+
+int64_t Tensor::size() const {
+  shape();  // pins the dimensions
+  return layout_or_none(layout_).size;
+}
+
+const Ints& Tensor::strides() const { return layout_or_none(layout_).strides; }
+
+size_t Tensor::byte_size() const { return layout_or_none(layout_).byte_size; }
+
+bool Tensor::is_dense() const { return layout_or_none(layout_).is_dense; }
+
+bool Tensor::is_symbolic() const { return storage_ && storage_->symbol; }
+
+bool Tensor::is_read_only() const { return storage_ && storage_->is_read_only; }
+
+void* Tensor::data() const { return storage_ ? storage_->data : nullptr; }
+
+std::vector<std::string_view> Tensor::strings() const {
+  std::vector<std::string_view> texts;
+  if (dtype() != DType::string || is_symbolic()) return texts;
+  for (const TenonString& text : std::span(static_cast<TenonString*>(data()), size())) {
+    texts.emplace_back(text.data, text.size);
+  }
+  return texts;
+}
+
+std::vector<std::shared_ptr<Object>> Tensor::objects() const {
+  std::vector<std::shared_ptr<Object>> found;
+  if (!holds_objects(dtype()) || is_symbolic()) return found;
+  for (Object* object : std::span(static_cast<Object**>(data()), size())) {
+    found.push_back(object != nullptr ? object->shared_from_this() : nullptr);
+  }
+  return found;
+}
+
+StatusOr<Tensor> Tensor::copy() const {
+  return catching([&] {
+    expect_values(*this);
+    if (dtype() == DType::string) return unwrap(from_strings(shape(), strings()));
+    if (holds_objects(dtype())) return unwrap(from_objects(dtype(), shape(), objects()));
+    Tensor result = allocate_tensor(is_dense() ? layout_ : make_layout(dtype(), shape()));
+    copy_elements(*this, result);
+    return result;
+  });
+}
+
+StatusOr<Tensor> Tensor::dense() const { return is_dense() ? *this : copy(); }
+
+StatusOr<Tensor> Tensor::reshaped(Ints shape) const {
+  return catching([&] {
+    expect_values(*this);
+    auto layout = make_layout(dtype(), std::move(shape));
+    if (layout->size != size()) {
+      invalid("cannot reshape ", type_string(*this), " to [", join(layout->shape), "]");
+    }
+    return TensorParts::join(std::move(layout), unwrap(dense()).storage_);
+  });
+}
+
+uint64_t Tensor::storage_id() const { return storage_ ? storage_->id.load() : 0; }
+
+void Tensor::mark_changed() const {
+  if (storage_) storage_->id = TensorStorage::next_id();
 }
 
 }  // namespace tenon

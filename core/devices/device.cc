@@ -31,6 +31,24 @@ Capability to_capability(const TenonAttr& attr) {
   return types;
 }
 
+std::map<std::string, Capability> capabilities_in(const TenonDeviceInfo& info) {
+  std::map<std::string, Capability> capabilities;
+  for (const TenonAttr& attr : std::span(info.capabilities, std::max(info.num_capabilities, 0))) {
+    if (attr.name == nullptr) invalid("a capability has no name");
+    capabilities[attr.name] = to_capability(attr);
+  }
+  return capabilities;
+}
+
+TenonDeviceInfo describe(const TenonDeviceType& abi, int index) {
+  TenonDeviceInfo info{.struct_size = sizeof info};
+  TenonError error{};
+  if (abi.describe != nullptr) {
+    check(plugin_status(abi.describe(abi.user_data, index, &info, &error), error));
+  }
+  return info;
+}
+
 void check_device(const Device& device, TenonCode code, const TenonError& error) {
   if (code == TENON_OK) return;
   with_context([&] { return device.name(); }, [&] { check(plugin_status(code, error)); });
@@ -51,19 +69,30 @@ Device::Device(const DeviceType& type, int index, const TenonDeviceInfo& info)
       index_(index),
       preference_(info.preference),
       info_{cat(type.name(), ":", index), type.name(), type.plugin(),
-            info.description != nullptr ? info.description : ""} {
-  for (int i = 0; i < info.num_capabilities; ++i) {
-    const TenonAttr& attr = info.capabilities[i];
-    if (attr.name == nullptr) invalid("a capability has no name");
-    info_.capabilities[attr.name] = to_capability(attr);
-  }
-}
+            info.description != nullptr ? info.description : "", capabilities_in(info)} {}
 
 Device::~Device() {
   if (is_open_ && type_.abi().close != nullptr) type_.abi().close(handle_);
 }
 
+DeviceInfo Device::info() const {
+  const std::lock_guard lock(capabilities_mutex_);
+  return info_;
+}
+
+bool Device::has(const std::string& capability) const {
+  const std::lock_guard lock(capabilities_mutex_);
+  return info_.has(capability);
+}
+
+void Device::refresh() {
+  auto capabilities = capabilities_in(describe(type_.abi(), index_));
+  const std::lock_guard lock(capabilities_mutex_);
+  info_.capabilities = std::move(capabilities);
+}
+
 bool Device::prefers_channels_last() const {
+  const std::lock_guard lock(capabilities_mutex_);
   const auto layout = info_.capabilities.find("layout");
   return layout == info_.capabilities.end() || layout->second != Capability("channels_first");
 }
@@ -89,7 +118,15 @@ Block Device::allocate(size_t size) const {
   TenonError error{};
   check_device(*this, type_.abi().allocate(device, std::max<size_t>(size, 1), &memory, &error),
                error);
-  return {memory, [device, free = type_.abi().free](void* handle) { free(device, handle); }};
+  memory_counter_.add(size);
+  return {memory, [this, device, size](void* handle) {
+            type_.abi().free(device, handle);
+            memory_counter_.remove(size);
+          }};
+}
+
+MemoryCounter& Device::memory_counter() const {
+  return has_own_memory() ? memory_counter_ : host_memory_counter();
 }
 
 Queue::Queue(const Device& device) : device_(device), device_handle_(device.handle()) {
@@ -138,12 +175,7 @@ const std::vector<std::unique_ptr<Device>>& DeviceType::devices() const {
   std::call_once(described_, [&] {
     end_of_devices_ = catching([&] {
       for (int index = 0; index < (abi_.describe != nullptr ? kMaxDevicesOfType : 1); ++index) {
-        TenonDeviceInfo info{.struct_size = sizeof info};
-        TenonError error{};
-        if (abi_.describe != nullptr) {
-          check(plugin_status(abi_.describe(abi_.user_data, index, &info, &error), error));
-        }
-        devices_.push_back(std::make_unique<Device>(*this, index, info));
+        devices_.push_back(std::make_unique<Device>(*this, index, describe(abi_, index)));
       }
     });
   });

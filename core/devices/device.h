@@ -1,5 +1,4 @@
-// The host's side of a plugin's devices. These objects do not change once the plugin is loaded,
-// and any thread may use them.
+// The host's side of a plugin's devices. Any thread may use these objects.
 #pragma once
 
 #include <map>
@@ -35,7 +34,10 @@ class Device {
   ~Device();
 
   const DeviceType& type() const { return type_; }
-  const DeviceInfo& info() const { return info_; }
+  DeviceInfo info() const;
+  bool has(const std::string& capability) const;
+  // Asks the plugin for the capabilities again.
+  void refresh();
   const std::string& name() const { return info_.name; }
   int preference() const { return preference_; }
   bool prefers_channels_last() const;
@@ -47,12 +49,16 @@ class Device {
   size_t alignment() const;
   // Only for a device with its own memory.
   Block allocate(size_t size) const;
+  // Of its own memory, or else of the host's.
+  MemoryCounter& memory_counter() const;
 
  private:
   const DeviceType& type_;
   int index_;
   int preference_;
   DeviceInfo info_;
+  mutable std::mutex capabilities_mutex_;
+  mutable MemoryCounter memory_counter_;
   mutable std::mutex mutex_;
   mutable bool is_open_ = false;
   mutable void* handle_ = nullptr;

@@ -68,6 +68,7 @@ class Registration {
     plugin_.info.name = text_or_empty(info.name);
     plugin_.info.version = text_or_empty(info.version);
     plugin_.info.libraries = text_or_empty(info.libraries);
+    plugin_.set_option = info.set_option;
     if (plugin_.info.name.empty()) invalid("the plugin has no name");
   }
 
@@ -78,7 +79,11 @@ class Registration {
     const auto allowed = [](char c) {
       return absl::ascii_isupper(c) || absl::ascii_isdigit(c) || c == '_';
     };
-    if (!absl::ascii_isupper(name[0]) || !std::ranges::all_of(name, allowed) || name == "AUTO") {
+    if (name == "AUTO" || name == "GPU" || name == "DEVICE" || name == "JOB" || name == "REPLICA" ||
+        name == "TASK") {
+      invalid("'", name, "' cannot name a device type: the word has a meaning in device names");
+    }
+    if (!absl::ascii_isupper(name[0]) || !std::ranges::all_of(name, allowed)) {
       invalid("'", name, "' cannot name a device type: use capital letters, digits and '_'");
     }
     if (find_type(name) != nullptr) invalid("the device type ", name, " was added twice");

@@ -12,6 +12,7 @@ using PluginEntry = decltype(&tenon_plugin_init);
 
 struct Plugin {
   PluginInfo info;
+  decltype(TenonPluginInfo::set_option) set_option = nullptr;
   std::vector<std::unique_ptr<DeviceType>> device_types;
 };
 

@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "absl/strings/ascii.h"
-#include "absl/strings/numbers.h"
+#include "core/devices/device_name.h"
 #include "core/devices/loader.h"
 #include "core/error.h"
 
@@ -60,6 +59,7 @@ PluginInfo Registry::add(const std::string& path, const std::function<PluginEntr
   if (!status.ok()) plugin.info.status = {status.code(), cat(path, ": ", status.message())};
   Plugin& entry = earlier != plugins_.end() ? *earlier : plugins_.emplace_back();
   entry = std::move(plugin);
+  preferred_ = nullptr;
   return entry.info;
 }
 
@@ -80,6 +80,53 @@ std::vector<const DeviceType*> Registry::device_types() const {
 }
 
 std::vector<const Device*> Registry::devices() const {
+  std::vector<const Device*> visible = all_devices();
+  std::erase_if(visible, [&](const Device* device) { return !is_visible(*device); });
+  return visible;
+}
+
+const Device& Registry::preferred() const {
+  if (const Device* known = preferred_) return *known;
+  const std::lock_guard lock(mutex_);
+  const std::vector<const Device*> visible = devices();
+  if (visible.empty()) no_such_device("there is no device");
+  return *(preferred_ = visible.front());
+}
+
+bool Registry::is_visible(const Device& device) const {
+  const std::lock_guard lock(mutex_);
+  return !hidden_.contains(&device);
+}
+
+void Registry::set_visible(const std::map<const Device*, bool>& changes) {
+  const std::lock_guard lock(mutex_);
+  for (const auto& [device, visible] : changes) {
+    hidden_.erase(device);
+    if (!visible) hidden_.insert(device);
+  }
+  preferred_ = nullptr;
+}
+
+void Registry::set_option(const std::string& name, const std::string& value) {
+  const size_t dot = name.find('.');
+  if (dot == std::string::npos) invalid("expected a name of the form PLUGIN.KEY");
+  const std::lock_guard lock(mutex_);
+  const auto plugin = std::ranges::find_if(plugins_, [&](const Plugin& candidate) {
+    return candidate.info.status.ok() && candidate.info.name == name.substr(0, dot);
+  });
+  if (plugin == plugins_.end()) {
+    fail(StatusCode::kNotFound, "no plugin named '", name.substr(0, dot), "' is loaded");
+  }
+  if (plugin->set_option == nullptr) invalid("the plugin '", plugin->info.name, "' has no options");
+  TenonError error{};
+  check(plugin_status(plugin->set_option(name.c_str() + dot + 1, value.c_str(), &error), error));
+  for (const auto& type : plugin->device_types) {
+    for (const auto& device : type->devices()) device->refresh();
+  }
+  ++options_version_;
+}
+
+std::vector<const Device*> Registry::all_devices() const {
   std::vector<const Device*> all;
   for (const DeviceType* type : device_types()) {
     for (const auto& device : type->devices()) all.push_back(device.get());
@@ -102,7 +149,8 @@ void Registry::no_such_device(const std::string& problem) const {
   const std::vector<const Device*> all = devices();
   std::string message = problem;
   if (all.empty()) {
-    message += "; no plugin offers one (see TENON_PLUGIN_PATH)";
+    message += all_devices().empty() ? "; no plugin offers one (see TENON_PLUGIN_PATH)"
+                                     : "; set_visible_devices has hidden them all";
   } else {
     message +=
         "; the devices are " + join(all, [](const Device* device) { return device->name(); });
@@ -113,26 +161,53 @@ void Registry::no_such_device(const std::string& problem) const {
   fail(StatusCode::kNotFound, message);
 }
 
-const Device& Registry::device(const std::string& name) const {
-  const std::string upper = absl::AsciiStrToUpper(name);
-  if (upper == "AUTO") {
-    const std::vector<const Device*> all = devices();
-    if (all.empty()) no_such_device("there is no device");
-    return *all.front();
+// Only GPU starts the drivers of types other than its own.
+std::vector<const Device*> Registry::devices_of_type(const std::string& name) const {
+  std::vector<const Device*> found;
+  std::vector<const DeviceType*> candidates;
+  if (name == "GPU") {
+    found = devices();
+    std::erase_if(found, [](const Device* device) { return !device->has("gpu"); });
+    candidates = device_types();
+  } else if (const DeviceType* type = find_type(name)) {
+    for (const auto& device : type->devices()) found.push_back(device.get());
+    candidates = {type};
   }
-  const size_t colon = upper.find(':');
-  const DeviceType* type = find_type(upper.substr(0, colon));
-  if (type != nullptr && type->devices().empty()) {
-    fail(StatusCode::kUnavailable, "there is no ", type->name(),
-         " device: ", type->why_no_device().message());
+  if (!found.empty()) return found;
+  std::string reasons;
+  for (const DeviceType* type : candidates) {
+    if (!type->devices().empty()) continue;
+    reasons +=
+        cat(type->name() == name ? "" : "; " + type->name(), ": ", type->why_no_device().message());
   }
-  uint64_t index = 0;
-  const bool parsed =
-      colon == std::string::npos || absl::SimpleAtoi(upper.substr(colon + 1), &index);
-  if (type == nullptr || !parsed || index >= type->devices().size()) {
+  const auto hidden_gpu = [](const Device* device) { return device->has("gpu"); };
+  if (name == "GPU" && std::ranges::any_of(all_devices(), hidden_gpu)) {
+    no_such_device("set_visible_devices has hidden every GPU");
+  }
+  if (!reasons.empty()) fail(StatusCode::kUnavailable, "there is no ", name, " device", reasons);
+  return found;
+}
+
+const Device& Registry::device(const std::string& name, const Device* outer) const {
+  DeviceName wanted = parse_device_name(name);
+  if (wanted.is_remote) no_such_device(cat("'", name, "' is not a device of this process"));
+  if (wanted.type.empty()) {
+    const Device& current = outer != nullptr ? *outer : preferred();
+    if (!wanted.index) return current;
+    wanted.type = current.type().name();
+  }
+  const std::vector<const Device*> candidates = devices_of_type(wanted.type);
+  if (!wanted.index && std::ranges::count(candidates, outer) > 0) return *outer;
+  const auto visible = [&](const Device* device) { return is_visible(*device); };
+  const int64_t index =
+      wanted.index.value_or(std::ranges::find_if(candidates, visible) - candidates.begin());
+  if (candidates.empty() || (wanted.index && (index < 0 || index >= std::ssize(candidates)))) {
     no_such_device(cat("there is no device '", name, "'"));
   }
-  return *type->devices()[index];
+  if (index == std::ssize(candidates) || !visible(candidates[index])) {
+    no_such_device(cat("set_visible_devices has hidden '", name, "'"));
+  }
+  return *candidates[index];
 }
 
 std::vector<const Device*> Registry::chain(const Device& device) const {
@@ -148,32 +223,6 @@ std::vector<const Device*> Registry::chain(const Device& device) const {
 
 bool is_host_device(const Device& device) {
   return std::ranges::find(kHostTypes, device.type().name()) != kHostTypes.end();
-}
-
-StatusOr<PluginInfo> load_plugin(const std::string& path) {
-  return catching([&] {
-    PluginInfo info = Registry::global().load(path);
-    check(info.status);
-    return info;
-  });
-}
-
-std::vector<PluginInfo> list_plugins() { return Registry::global_with_installed().plugins(); }
-
-std::vector<DeviceInfo> list_devices() {
-  std::vector<DeviceInfo> infos;
-  for (const Device* device : Registry::global_with_installed().devices()) {
-    infos.push_back(device->info());
-  }
-  return infos;
-}
-
-std::map<std::string, Status> unavailable_device_types() {
-  std::map<std::string, Status> reasons;
-  for (const DeviceType* type : Registry::global_with_installed().device_types()) {
-    if (type->devices().empty()) reasons[type->name()] = type->why_no_device();
-  }
-  return reasons;
 }
 
 }  // namespace tenon

@@ -1,9 +1,12 @@
 // The loaded plugins, their devices and their kernels. Safe to use from any thread.
 #pragma once
 
+#include <atomic>
 #include <deque>
 #include <functional>
+#include <map>
 #include <mutex>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -24,22 +27,45 @@ class Registry {
 
   std::vector<PluginInfo> plugins() const;
   std::vector<const DeviceType*> device_types() const;
-  // In order of preference.
+  // In order of preference: the visible ones, and all.
   std::vector<const Device*> devices() const;
+  std::vector<const Device*> all_devices() const;
+  // The first visible one. Throws if there is none.
+  const Device& preferred() const;
 
-  // Takes "auto", "TYPE" or "TYPE:INDEX", in any case. Throws if there is no such device, and why.
-  const Device& device(const std::string& name) const;
+  bool is_visible(const Device& device) const;
+  void set_visible(const std::map<const Device*, bool>& changes);
+
+  // What the name leaves open comes from `outer`, or else from the order of preference. Throws if
+  // there is no such device, and why.
+  const Device& device(const std::string& name, const Device* outer = nullptr) const;
+
+  // `name` is PLUGIN.KEY.
+  void set_option(const std::string& name, const std::string& value);
+  // Changes with each option, since kernels must then be bound again.
+  int64_t options_version() const { return options_version_; }
 
   // `device`, and then the host's devices that may run what it cannot: CPU, then REFERENCE.
   std::vector<const Device*> chain(const Device& device) const;
 
  private:
   const DeviceType* find_type(const std::string& name) const;
+  std::vector<const Device*> devices_of_type(const std::string& name) const;
   [[noreturn]] void no_such_device(const std::string& problem) const;
 
   mutable std::recursive_mutex mutex_;
   std::deque<Plugin> plugins_;
+  std::set<const Device*> hidden_;
+  mutable std::atomic<const Device*> preferred_ = nullptr;  // null until it is next needed
+  std::atomic<int64_t> options_version_ = 0;
 };
+
+// The device of this thread's innermost scope, or null.
+const Device* scoped_device();
+// That device, or else the preferred one.
+const Device& current_device();
+// A device of the process's registry, as this thread would name it.
+const Device& device_named(const std::string& name);
 
 // Whether it is one of the devices that end every chain.
 bool is_host_device(const Device& device);

@@ -74,6 +74,11 @@ Value viewed(Value value) {
   return value;
 }
 
+bool has_operand(const Node& node, DType dtype) {
+  return std::ranges::any_of(node.inputs,
+                             [&](Value input) { return input && input.dtype() == dtype; });
+}
+
 void collect_defined_symbols(const Node& node, std::set<std::string>& names) {
   if (node.op->name == "Input" || node.op->name == "ReadSizes") collect_used_symbols(node, names);
 }

@@ -21,6 +21,9 @@ std::vector<const Node*> ancestors(Value value);
 // The value whose memory `value` is a view of; `value` itself if it is no view.
 Value viewed(Value value);
 
+// Whether any input of the node has this type.
+bool has_operand(const Node& node, DType dtype);
+
 // Adds the symbols that an Input or ReadSizes node defines; other nodes define none.
 void collect_defined_symbols(const Node& node, std::set<std::string>& names);
 

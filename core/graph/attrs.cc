@@ -16,7 +16,9 @@ struct KeyOf {
   std::string operator()(const Ints& value) const { return cat("[", join(value), "]"); }
   std::string operator()(const Shape& value) const { return to_string(value); }
   std::string operator()(const Tensor& value) const {
-    if (value.size() > kMaxLiteralSize) return cat(type_string(value), "@", value.storage_id());
+    if (value.size() > kMaxLiteralSize || info(value.dtype()).bits == 0) {
+      return cat(type_string(value), "@", value.storage_id());
+    }
     const std::string bytes(static_cast<const char*>(value.data()), value.byte_size());
     return cat(type_string(value), quote(bytes));
   }

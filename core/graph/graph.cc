@@ -80,6 +80,7 @@ Values Graph::add_node(const OpDef& op, Values inputs, const Attrs& attrs) {
     node.types = op.infer(node);
   }
   for (const TensorType& type : node.types) {
+    expect_base_dtype(type.dtype);
     if (type.shape.size() > kMaxRank) {
       invalid("rank ", type.shape.size(), " is over the limit of ", kMaxRank);
     }
@@ -207,7 +208,7 @@ void Graph::prefer_fixed(const Shape& dims) {
 const Tensor* literal(Value value) {
   if (!value.is("Constant")) return nullptr;
   const auto& tensor = value.node().attr<Tensor>("value");
-  return tensor.size() <= kMaxLiteralSize && has_arithmetic(tensor.dtype()) ? &tensor : nullptr;
+  return tensor.size() <= kMaxLiteralSize && is_real(tensor.dtype()) ? &tensor : nullptr;
 }
 
 std::optional<double> scalar_literal(Value value) {

@@ -169,6 +169,11 @@ class Parser {
     }
     const int64_t size = element_count(dims);
     if (size > text_size_) invalid("too few values for ", to_string(stated));
+    if (stated.dtype == DType::string) {
+      std::vector<std::string> texts;
+      list("{", "}", [&] { texts.push_back(in_.string()); });
+      return unwrap(Tensor::from_values(dims, texts));
+    }
     Tensor result = unwrap(Tensor::allocate(stated.dtype, dims));
     int64_t count = 0;
     list("{", "}", [&] {

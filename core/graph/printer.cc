@@ -64,7 +64,7 @@ class Printer {
 
   std::string tensor_text(const Tensor& tensor) const {
     if (elide_weights_ && tensor.size() > kMaxLiteralSize) return type_string(tensor) + "{...}";
-    if (!has_arithmetic(tensor.dtype())) {
+    if (is_complex(tensor.dtype())) {
       return type_string(tensor) +
              quote({static_cast<const char*>(tensor.data()), tensor.byte_size()});
     }

@@ -43,6 +43,14 @@ Shape with_rank(const Shape& shape, int64_t rank) {
   return concatenated(Shape(std::max<int64_t>(rank - std::ssize(shape), 0), 1), shape);
 }
 
+Shape without_axes(const Shape& shape, const Ints& axes) {
+  Shape rest;
+  for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {
+    if (std::ranges::count(axes, axis) == 0) rest.push_back(shape[axis]);
+  }
+  return rest;
+}
+
 Ints axis_range(int64_t begin, int64_t end) {
   Ints axes(std::max<int64_t>(end - begin, 0));
   std::iota(axes.begin(), axes.end(), begin);

@@ -29,6 +29,7 @@ Dim product(const Shape& shape);
 // The axes from `begin` up to `end`.
 Shape subshape(const Shape& shape, int64_t begin, int64_t end);
 Shape concatenated(Shape first, const Shape& second);
+Shape without_axes(const Shape& shape, const Ints& axes);
 // With ones in front, up to `rank` axes.
 Shape with_rank(const Shape& shape, int64_t rank);
 

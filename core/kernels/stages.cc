@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/error.h"
+#include "core/graph/analysis.h"
 #include "core/loops/lower.h"
 #include "core/ops/op_def.h"
 
@@ -36,6 +37,12 @@ std::string known_objection(const Node& node, const KernelChoice& choice) {
   const DType dtype = node.inputs.empty() ? node.types[0].dtype : node.inputs[0].dtype();
   if (abi.dtype != TENON_DT_INVALID && static_cast<DType>(abi.dtype) != dtype) {
     return cat("no kernel for ", name(dtype));
+  }
+  if (has_operand(node, DType::resource) || has_operand(node, DType::variant)) {
+    return "resources and variants can only be passed on, reshaped and copied";
+  }
+  if (choice.device->has_own_memory() && has_operand(node, DType::string)) {
+    return "strings stay in host memory";
   }
   if (!choice.loop && abi.revision < node.op->revision) {
     return cat("the kernel is for revision ", abi.revision, " of the op, not ", node.op->revision);

@@ -36,13 +36,13 @@ Dim dot(const Shape& a, const Shape& b) {
   return sum;
 }
 
-TenonLoopOp arithmetic_op(const std::string& name) {
+const std::map<std::string, TenonLoopOp>& arithmetic_ops() {
   static const auto* const ops = new std::map<std::string, TenonLoopOp>{
 #define TENON_ROW(NAME, Op, operands) {#Op, TENON_LOOP_##NAME},
       TENON_LOOP_ARITHMETIC(TENON_ROW)
 #undef TENON_ROW
   };
-  return ops->at(name);
+  return *ops;
 }
 
 // Builds a nest whose loops are, unless changed, the axes of the node's result. Each method that
@@ -170,7 +170,8 @@ class Lowering {
       std::memcpy(&bytes, tensor->data(), tensor->byte_size());
       return add(TENON_LOOP_CONSTANT, dtype, {}, bytes);
     }
-    if (node.op->decompose == nullptr) return add(arithmetic_op(node.op->name), dtype, operands);
+    if (node.op->decompose == nullptr)
+      return add(arithmetic_ops().at(node.op->name), dtype, operands);
 
     Graph scalars;
     for (const Value input : node.inputs) scalars.add_input("", {input.dtype(), {}});
@@ -206,7 +207,10 @@ std::unique_ptr<const LoopProgram> lower_to_loops(const Node& node) {
                                       {"Slice", &Lowering::slice},
                                       {"Transpose", &Lowering::transpose}};
   const auto found = rules->find(node.op->name);
-  if (found == rules->end() && !node.op->has(kElementwise)) return nullptr;
+  const bool is_arithmetic =
+      node.op->has(kElementwise) &&
+      (node.op->decompose != nullptr || arithmetic_ops().contains(node.op->name));
+  if (found == rules->end() && !is_arithmetic) return nullptr;
   Lowering lowering(node);
   (lowering.*(found != rules->end() ? found->second : &Lowering::elementwise))();
   return std::make_unique<LoopProgram>(lowering.take());

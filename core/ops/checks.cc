@@ -1,6 +1,7 @@
 #include "core/ops/checks.h"
 
 #include <algorithm>
+#include <set>
 
 #include "core/error.h"
 
@@ -8,15 +9,23 @@ namespace tenon {
 namespace {
 
 void expect_domain(DType dtype, Domain domain) {
-  const bool number = is_floating(dtype) || is_integer(dtype);
+  const bool number = is_floating(dtype) || is_integer(dtype) || is_quantized(dtype);
   const auto expect = [&](bool holds, const char* wanted) {
     if (!holds) invalid("expected ", wanted, ", got ", name(dtype));
   };
   switch (domain) {
     case Domain::kAny:
       return;
+    case Domain::kValues:
+      return expect(dtype != DType::resource && dtype != DType::variant,
+                    "numbers, bool or strings");
+
+    case Domain::kAlgebraic:
+      return expect(number || is_complex(dtype), "numbers");
+    case Domain::kAnalytic:
+      return expect(is_floating(dtype) || is_complex(dtype), "a floating-point type");
     case Domain::kNumbers:
-      return expect(number, "numbers");
+      return expect(number, is_complex(dtype) ? "real numbers" : "numbers");
     case Domain::kFloats:
       return expect(is_floating(dtype), "a floating-point type");
     case Domain::kIntegers:
@@ -24,7 +33,7 @@ void expect_domain(DType dtype, Domain domain) {
     case Domain::kBits:
       return expect(is_integer(dtype) || dtype == DType::bool_, "integers or bool");
     case Domain::kOrdered:
-      return expect(number || dtype == DType::bool_, "numbers or bool");
+      return expect(number || dtype == DType::bool_, "real numbers or bool");
   }
 }
 
@@ -62,6 +71,20 @@ void expect_axes(const Ints& axes, int64_t rank) {
   if (std::ranges::adjacent_find(axes, std::greater_equal{}) != axes.end()) {
     invalid("the axes [", join(axes), "] must ascend without repeats");
   }
+}
+
+int64_t normalize_axis(int64_t axis, int64_t rank) {
+  if (axis < -rank || axis >= rank) invalid("axis ", axis, " is out of range for rank ", rank);
+  return axis < 0 ? axis + rank : axis;
+}
+
+Ints normalize_axes(Ints axes, int64_t rank) {
+  std::set<int64_t> seen;
+  for (int64_t& axis : axes) {
+    axis = normalize_axis(axis, rank);
+    if (!seen.insert(axis).second) invalid("axis ", axis, " is named twice");
+  }
+  return axes;
 }
 
 void expect_length(std::string_view attr, int64_t length, int64_t expected) {

@@ -8,8 +8,19 @@
 
 namespace tenon {
 
-// Sets of element types.
-enum class Domain { kAny, kNumbers, kFloats, kIntegers, kBits, kOrdered };
+// Sets of element types. The quantised types count as the integers that they store.
+enum class Domain {
+  kAny,
+  kValues,  // all but resource and variant
+
+  kAlgebraic,  // numbers and complex numbers
+  kAnalytic,   // floats and complex numbers
+  kNumbers,    // floats and integers
+  kFloats,
+  kIntegers,
+  kBits,     // integers and bool
+  kOrdered,  // numbers and bool
+};
 
 // Returns the element type of `values`, which must be one type, and in `domain`. Absent values are
 // passed over.
@@ -20,6 +31,10 @@ void expect_rank_at_least(Value value, int64_t rank);
 void expect_axis(int64_t axis, int64_t rank);
 // Also checks that they ascend.
 void expect_axes(const Ints& axes, int64_t rank);
+// The non-negative forms of a user's axes. Both throw for one that is out of range or repeated.
+int64_t normalize_axis(int64_t axis, int64_t rank);
+Ints normalize_axes(Ints axes, int64_t rank);
+
 void expect_length(std::string_view attr, int64_t length, int64_t expected);
 void expect_non_negative(Graph& graph, std::string_view what, const Shape& dims);
 // One of "sum", "prod", "min" and "max".

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "core/error.h"
+#include "core/host_memory.h"
 #include "core/ops/checks.h"
 #include "core/ops/op_def.h"
 
@@ -31,7 +32,33 @@ Types infer_select(const Node& node) {
   return {{expect_dtype({node.inputs[1], node.inputs[2]}, Domain::kAny), broadcast_inputs(node)}};
 }
 
-Types infer_cast(const Node& node) { return {{node.attr<DType>("to"), node.inputs[0].shape()}}; }
+Types infer_cast(const Node& node) {
+  const DType from = node.inputs[0].dtype();
+  const DType to = node.attr<DType>("to");
+  expect_base_dtype(to);
+  if (info(from).bits == 0 || info(to).bits == 0) {
+    unimplemented("there is no cast from ", name(from), " to ", name(to));
+  }
+  return {{to, node.inputs[0].shape()}};
+}
+
+Types infer_abs(const Node& node) {
+  return {{real_dtype(expect_dtype(node.inputs, Domain::kAlgebraic)), node.inputs[0].shape()}};
+}
+
+Types infer_imag(const Node& node) {
+  const DType dtype = node.inputs[0].dtype();
+  if (!is_complex(dtype)) invalid("expected complex numbers, got ", name(dtype));
+  return infer_abs(node);
+}
+
+Types infer_complex(const Node& node) {
+  const DType parts = expect_dtype(node.inputs, Domain::kAny);
+  if (parts != DType::float32 && parts != DType::float64) {
+    invalid("expected float32 or float64, got ", name(parts));
+  }
+  return {{parts == DType::float32 ? DType::complex64 : DType::complex128, broadcast_inputs(node)}};
+}
 
 // Arithmetic on dimensions. A rule gives nothing where the result is not an expression of them.
 
@@ -119,26 +146,28 @@ OpDef comparison(const char* name, uint32_t traits, decltype(OpDef::track) track
 std::vector<OpDef> elementwise_ops() {
   using enum Domain;
   return {
-      arithmetic<kNumbers>("Neg", 1, 0, track<neg_dims>),
-      arithmetic<kNumbers>("Abs", 1),
+      arithmetic<kAlgebraic>("Neg", 1, 0, track<neg_dims>),
+      {.name = "Abs", .traits = kElementwise, .infer = infer_abs},
+      {.name = "Imag", .traits = kElementwise, .infer = infer_imag},
+      {.name = "Complex", .num_inputs = 2, .traits = kElementwise, .infer = infer_complex},
       arithmetic<kNumbers>("Sign", 1),
       arithmetic<kBits>("Not", 1),
       arithmetic<kFloats>("Floor", 1),
       arithmetic<kFloats>("Ceil", 1),
       arithmetic<kFloats>("Round", 1),
-      arithmetic<kFloats>("Sqrt", 1),
-      arithmetic<kFloats>("Exp", 1),
-      arithmetic<kFloats>("Log", 1),
-      arithmetic<kFloats>("Tanh", 1, kActivation),
+      arithmetic<kAnalytic>("Sqrt", 1),
+      arithmetic<kAnalytic>("Exp", 1),
+      arithmetic<kAnalytic>("Log", 1),
+      arithmetic<kAnalytic>("Tanh", 1, kActivation),
       arithmetic<kFloats>("Erf", 1),
-      arithmetic<kFloats>("Sin", 1),
-      arithmetic<kFloats>("Cos", 1),
-      arithmetic<kNumbers>("Add", 2, kCommutative, track<add_dims>),
-      arithmetic<kNumbers>("Sub", 2, 0, track<sub_dims>),
-      arithmetic<kNumbers>("Mul", 2, kCommutative, track<mul_dims>),
-      arithmetic<kNumbers>("Div", 2, 0, track<div_dims>),
+      arithmetic<kAnalytic>("Sin", 1),
+      arithmetic<kAnalytic>("Cos", 1),
+      arithmetic<kAlgebraic>("Add", 2, kCommutative, track<add_dims>),
+      arithmetic<kAlgebraic>("Sub", 2, 0, track<sub_dims>),
+      arithmetic<kAlgebraic>("Mul", 2, kCommutative, track<mul_dims>),
+      arithmetic<kAlgebraic>("Div", 2, 0, track<div_dims>),
       arithmetic<kNumbers>("Rem", 2, 0, track<rem_dims>),
-      arithmetic<kNumbers>("Pow", 2),
+      arithmetic<kAlgebraic>("Pow", 2),
       arithmetic<kOrdered>("Min", 2, kCommutative, track<min_dims>),
       arithmetic<kOrdered>("Max", 2, kCommutative, track<max_dims>),
       arithmetic<kBits>("And", 2, kCommutative),
@@ -146,7 +175,7 @@ std::vector<OpDef> elementwise_ops() {
       arithmetic<kBits>("Xor", 2, kCommutative),
       arithmetic<kIntegers>("ShiftLeft", 2),
       arithmetic<kIntegers>("ShiftRight", 2),
-      comparison<kAny>("Equal", kCommutative, track<equal_dims>),
+      comparison<kValues>("Equal", kCommutative, track<equal_dims>),
       comparison<kOrdered>("Less", 0, track<less_dims>),
       comparison<kOrdered>("LessEqual", 0, track<less_equal_dims>),
       {.name = "Select",

@@ -10,7 +10,7 @@ namespace {
 Types infer_matmul(const Node& node) {
   const Value a = node.inputs[0];
   const Value b = node.inputs[1];
-  const DType dtype = expect_dtype({a, b}, Domain::kNumbers);
+  const DType dtype = expect_dtype({a, b}, Domain::kAlgebraic);
   expect_rank_at_least(a, 2);
   expect_rank_at_least(b, 2);
   const bool transpose_a = node.attr<bool>("transpose_a");

@@ -10,7 +10,7 @@ DType expect_combinable(const Node& node) {
   const auto& kind = node.attr<std::string>("kind");
   expect_reduction_kind(kind);
   const bool orders = kind == "min" || kind == "max";
-  return expect_dtype(node.inputs, orders ? Domain::kOrdered : Domain::kNumbers);
+  return expect_dtype(node.inputs, orders ? Domain::kOrdered : Domain::kAlgebraic);
 }
 
 Shape reduced_shape(const Node& node) {
@@ -31,7 +31,7 @@ std::optional<Shape> track_reduce(const Node& node, const std::vector<Shape>& op
 }
 
 Types infer_mean(const Node& node) {
-  return {{expect_dtype(node.inputs, Domain::kNumbers), reduced_shape(node)}};
+  return {{expect_dtype(node.inputs, Domain::kAlgebraic), reduced_shape(node)}};
 }
 
 Values decompose_mean(const Values& in, const Attrs& attrs) {

@@ -59,6 +59,8 @@ Value expand_power(Value root, const Uses& /*uses*/) {
   if (!root.is("Pow")) return {};
   const Value x = root.node().inputs[0];
   const std::optional<double> exponent = scalar_literal(root.node().inputs[1]);
+  // In a narrow type, the first product would be rounded.
+  if (exponent == 3.0 && is_floating(x.dtype()) && info(x.dtype()).bits < 32) return {};
   if (x.type() != root.type() || (exponent != 2.0 && exponent != 3.0)) return {};
   return exponent == 2.0 ? x * x : x * x * x;
 }

@@ -82,8 +82,8 @@ bool accepts_a_part(const Device& device, const Node& node) {
 }  // namespace
 
 std::span<const Device* const> Placer::devices_for(const Node& node) const {
-  const bool skip_first =
-      chain_.size() > 1 && !is_host_device(device()) && is_shape_arithmetic(node);
+  const bool skip_first = chain_.size() > 1 && !is_host_device(device()) &&
+                          (is_shape_arithmetic(node) || has_operand(node, DType::string));
   return std::span(chain_).subspan(skip_first ? 1 : 0);
 }
 

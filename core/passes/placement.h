@@ -33,7 +33,7 @@ class Placer {
   StatusOr<Assignment> try_assign(const Node& node) const;
 
  private:
-  // Constant work and arithmetic on shapes stay on the host.
+  // Constant work, arithmetic on shapes and strings stay on the host.
   std::span<const Device* const> devices_for(const Node& node) const;
 
   std::vector<const Device*> chain_;

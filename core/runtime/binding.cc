@@ -6,6 +6,7 @@
 #include "core/error.h"
 #include "core/ops/op_def.h"
 #include "core/runtime/memory_planner.h"
+#include "core/tensor_parts.h"
 
 namespace tenon {
 namespace {
@@ -41,7 +42,7 @@ std::optional<Miss> check_guards(const std::vector<Guard>& guards, const SymbolV
 class Binder {
  public:
   Binder(const Plan& plan, const Prologue& prologue, const Segment& segment,
-         const TenonSettings& settings, BoundSegment& bound)
+         const Settings& settings, BoundSegment& bound)
       : plan_(plan),
         prologue_(prologue),
         segment_(segment),
@@ -101,8 +102,9 @@ class Binder {
       return bound;
     }
     if (step.kind == Step::kKernel) {
-      bound.kernel = std::make_shared<BoundKernel>(
-          node, plan_.assignment(node).choice, prologue_.kernels[index], bound_.symbols, settings_);
+      bound.kernel = std::make_shared<BoundKernel>(node, plan_.assignment(node).choice,
+                                                   prologue_.kernels[index], bound_.symbols,
+                                                   settings_.for_step(plan_, node));
       return bound;
     }
     bound.copy_size = slot(step.outputs[0]).size;
@@ -164,16 +166,18 @@ class Binder {
   const Plan& plan_;
   const Prologue& prologue_;
   const Segment& segment_;
-  const TenonSettings& settings_;
+  const Settings& settings_;
   BoundSegment& bound_;
   std::array<MemoryPlanner, kNumMemories> planners_;
 };
 
 }  // namespace
 
-std::variant<std::shared_ptr<const BoundSegment>, Miss> bind_segment(
-    const Plan& plan, const Prologue& prologue, const Segment& segment, SymbolValues symbols,
-    const TenonSettings& settings) {
+std::variant<std::shared_ptr<const BoundSegment>, Miss> bind_segment(const Plan& plan,
+                                                                     const Prologue& prologue,
+                                                                     const Segment& segment,
+                                                                     SymbolValues symbols,
+                                                                     const Settings& settings) {
   if (std::optional<Miss> miss = check_guards(segment.guards, symbols)) return *miss;
   auto bound = std::make_shared<BoundSegment>();
   bound->symbols = std::move(symbols);
@@ -181,7 +185,8 @@ std::variant<std::shared_ptr<const BoundSegment>, Miss> bind_segment(
     return *miss;
   if (&segment == &plan.segments.back()) {
     for (const Value output : plan.graph->outputs()) {
-      bound->output_shapes.push_back(evaluate(output.shape(), bound->symbols));
+      bound->output_layouts.push_back(
+          make_layout(output.dtype(), evaluate(output.shape(), bound->symbols)));
     }
   }
   return bound;

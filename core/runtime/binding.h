@@ -8,6 +8,7 @@
 
 #include "core/runtime/plan.h"
 #include "core/runtime/prologue.h"
+#include "core/runtime/settings.h"
 
 namespace tenon {
 
@@ -32,7 +33,7 @@ struct BoundSegment {
   std::vector<BoundBuffer> buffers;
   std::array<size_t, kNumMemories> arena_sizes{};
   // In the last segment only.
-  std::vector<Ints> output_shapes;
+  std::vector<std::shared_ptr<const TensorLayout>> output_layouts;
 };
 
 // The plan does not hold for these values, and the program must be specialised.
@@ -41,12 +42,14 @@ struct Miss {
   SymbolValues symbols;
   // Two input dimensions that share a name differ.
   bool names_clash = false;
+  // The miss came after sizes were read, so the same input shapes may fare otherwise next time.
+  bool rests_on_data = false;
 };
 
 std::variant<std::shared_ptr<const BoundSegment>, Miss> bind_segment(const Plan& plan,
                                                                      const Prologue& prologue,
                                                                      const Segment& segment,
                                                                      SymbolValues symbols,
-                                                                     const TenonSettings& settings);
+                                                                     const Settings& settings);
 
 }  // namespace tenon

@@ -1,35 +1,45 @@
 #include "core/runtime/executor.h"
 
+#include <algorithm>
 #include <chrono>
 #include <cstring>
 #include <utility>
 
 #include "core/elements.h"
 #include "core/error.h"
+#include "core/tensor_parts.h"
 
 namespace tenon {
 
 Execution::Execution(const Plan& plan, const Prologue& prologue, Workspace& workspace,
-                     std::span<const Tensor> inputs)
+                     const Request& request)
     : plan_(plan),
       prologue_(prologue),
       workspace_(workspace),
-      inputs_(inputs),
-      outputs_(plan.graph->outputs().size()),
-      places_(plan.buffers.size()) {}
+      request_(request),
+      segments_(workspace.lists().segments),
+      places_(workspace.lists().places),
+      operands_(workspace.lists().operands),
+      outputs_(plan.graph->outputs().size()) {
+  places_.assign(plan.buffers.size(), {});
+}
 
 Execution::~Execution() {
   // The failure that ended the run is the one to report.
-  catching([&] { wait(); }).IgnoreError();
+  if (queue_is_busy_) catching([&] { wait(); }).IgnoreError();
+  segments_.clear();
 }
 
-Ints Execution::run(std::shared_ptr<const BoundSegment> binding, const StepObserver& observer) {
+Ints Execution::run(std::shared_ptr<const BoundSegment> binding) {
   const Segment& segment = plan_.segments[segments_.size()];
   const BoundSegment& bound = *binding;
+  const StepObserver& observer = request_.observer;
+  if (&segment == &plan_.segments.back()) check_targets(bound);
   locate_buffers(segment, bound);
   segments_.push_back(std::move(binding));
 
   for (int index = segment.first_step; index < segment.end_step; ++index) {
+    if (index > 0) stop_if_cancelled();
     const BoundStep& step = bound.steps[index - segment.first_step];
     if (!observer) {
       run_step(index, step);
@@ -55,14 +65,47 @@ Ints Execution::run(std::shared_ptr<const BoundSegment> binding, const StepObser
 }
 
 std::vector<Tensor> Execution::outputs() {
-  std::vector<Tensor> tensors;
-  tensors.reserve(outputs_.size());
   for (size_t i = 0; i < outputs_.size(); ++i) {
-    tensors.push_back(
-        unwrap(Tensor::borrow(plan_.graph->outputs()[i].dtype(), segments_.back()->output_shapes[i],
-                              outputs_[i].get(), outputs_[i])));
+    Tensor& output = outputs_[i];
+    TensorParts::set_layout(output, segments_.back()->output_layouts[i]);
+    // Its strings or objects are still those of the inputs and constants.
+    if (info(output.dtype()).bits == 0) output = unwrap(output.copy());
+    if (i >= request_.targets.size() || !request_.targets[i]) continue;
+    if (output.data() != request_.targets[i].data()) copy_elements(output, request_.targets[i]);
+    output = request_.targets[i];
   }
-  return tensors;
+  return std::move(outputs_);
+}
+
+void Execution::check_targets(const BoundSegment& last) const {
+  for (size_t i = 0; i < request_.targets.size(); ++i) {
+    const Tensor& target = request_.targets[i];
+    const TensorLayout& layout = *last.output_layouts[i];
+    if (target && (target.dtype() != layout.dtype || target.shape() != layout.shape)) {
+      invalid("output '", request_.signature.outputs[i].name, "' is ", name(layout.dtype), "[",
+              join(layout.shape), "], and the tensor given for it is ", type_string(target));
+    }
+  }
+  // From here on they may be written, even if the run then fails.
+  for (const Tensor& target : request_.targets) {
+    if (!target) continue;
+    target.mark_changed();
+    for (const Tensor& input : request_.inputs) {
+      if (may_overlap(input, target)) input.mark_changed();
+    }
+  }
+}
+
+// Steps write straight into the caller's tensor, once it is known to fit and if no step reads it.
+void* Execution::locate_output(int index, size_t size, bool in_last_segment) {
+  if (in_last_segment && index < std::ssize(request_.targets)) {
+    const Tensor& target = request_.targets[index];
+    const auto overlaps = [&](const Tensor& input) { return may_overlap(input, target); };
+    if (target && target.is_dense() && std::ranges::none_of(request_.inputs, overlaps)) {
+      return (outputs_[index] = target).data();
+    }
+  }
+  return (outputs_[index] = TensorParts::join(nullptr, allocate_storage(size))).data();
 }
 
 void Execution::locate_buffers(const Segment& segment, const BoundSegment& bound) {
@@ -73,16 +116,19 @@ void Execution::locate_buffers(const Segment& segment, const BoundSegment& bound
     const Buffer& buffer = plan_.buffers[index];
     const BoundBuffer& slot = bound.buffers[index - segment.first_buffer];
     switch (buffer.kind) {
-      case Buffer::kInput:
-        if (buffer.last_step < 0) break;
-        places_[index] = {dense_inputs_.emplace_back(unwrap(inputs_[buffer.index].dense())).data()};
+      case Buffer::kInput: {
+        const Tensor& input = request_.inputs[buffer.index];
+        const bool as_it_is = input.is_dense() || buffer.last_step < 0;
+        places_[index] = {
+            (as_it_is ? input : dense_inputs_.emplace_back(unwrap(input.copy()))).data()};
         break;
+      }
       case Buffer::kConstant:
         places_[index] = {prologue_.blocks[index].get()};
         break;
       case Buffer::kOutput:
-        outputs_[buffer.index] = allocate_host(slot.size);
-        places_[index] = {outputs_[buffer.index].get()};
+        places_[index] = {
+            locate_output(buffer.index, slot.size, &segment == &plan_.segments.back())};
         break;
       case Buffer::kArena:
         places_[index] = {arenas_[buffer.memory], slot.offset};

@@ -15,23 +15,34 @@ namespace tenon {
 // Called after each step has finished, with its time in milliseconds.
 using StepObserver = std::function<void(const Plan&, const Step&, const BoundStep&, double)>;
 
+// What a run is given.
+struct Request {
+  std::span<const Tensor> inputs;   // those that are fed
+  std::span<const Tensor> targets;  // for the outputs; empty, or empty where there is none
+  const Signature& signature;
+  const Settings& settings;
+  StepObserver observer;
+};
+
 // One run of a plan. Its destructor waits for whatever is still queued, so that a failed run
 // leaves nothing that could write to freed memory.
 class Execution {
  public:
   Execution(const Plan& plan, const Prologue& prologue, Workspace& workspace,
-            std::span<const Tensor> inputs);
+            const Request& request);
   Execution(const Execution&) = delete;
   Execution& operator=(const Execution&) = delete;
   ~Execution();
 
   // Runs the next segment, and returns the sizes that it read, if it is not the last.
-  Ints run(std::shared_ptr<const BoundSegment> binding, const StepObserver& observer);
+  Ints run(std::shared_ptr<const BoundSegment> binding);
   // After the last segment.
   std::vector<Tensor> outputs();
 
  private:
   void locate_buffers(const Segment& segment, const BoundSegment& bound);
+  void check_targets(const BoundSegment& last) const;
+  void* locate_output(int index, size_t size, bool in_last_segment);
   void run_step(int index, const BoundStep& bound);
   void run_kernel(int index, const BoundStep& bound);
   void copy(const Step& step, size_t size);
@@ -40,12 +51,12 @@ class Execution {
   const Plan& plan_;
   const Prologue& prologue_;
   Workspace& workspace_;
-  std::span<const Tensor> inputs_;
-  std::vector<std::shared_ptr<const BoundSegment>> segments_;  // queued work may still use them
+  const Request& request_;
+  std::vector<std::shared_ptr<const BoundSegment>>& segments_;  // queued work may still use them
+  std::vector<TenonMemory>& places_;                            // by buffer
+  std::vector<TenonMemory>& operands_;                          // of the current step
   std::vector<Tensor> dense_inputs_;
-  std::vector<Block> outputs_;
-  std::vector<TenonMemory> places_;    // by buffer
-  std::vector<TenonMemory> operands_;  // of the current step
+  std::vector<Tensor> outputs_;  // without their layouts, until the end
   std::array<void*, kNumMemories> arenas_{};
   bool queue_is_busy_ = false;
   bool may_fault_ = false;

@@ -1,10 +1,10 @@
 #include "core/runtime/inputs.h"
 
 #include <algorithm>
+#include <set>
 
 #include "core/error.h"
-#include "core/graph/source.h"
-#include "core/host_memory.h"
+#include "core/tensor_parts.h"
 
 namespace tenon {
 namespace {
@@ -29,7 +29,21 @@ size_t input_position(const Signature& signature, const std::string& name) {
           names.empty() ? "it needs none" : "its inputs are ", join(names));
 }
 
-std::vector<Tensor> in_order(const Signature& signature, const NamedTensors& inputs) {
+std::vector<Tensor> targets_in_order(const Signature& signature, const NamedTensors& targets) {
+  const std::vector<TensorSpec>& specs = signature.outputs;
+  std::vector<Tensor> ordered(targets.empty() ? 0 : specs.size());
+  for (const auto& [name, tensor] : targets) {
+    const auto found = std::ranges::find(specs, name, &TensorSpec::name);
+    if (found == specs.end()) {
+      invalid("the model has no output '", name, "'; its outputs are ",
+              join(specs, [](const TensorSpec& spec) { return spec.name; }));
+    }
+    ordered[found - specs.begin()] = tensor;
+  }
+  return ordered;
+}
+
+std::vector<Tensor> inputs_in_order(const Signature& signature, const NamedTensors& inputs) {
   std::vector<Tensor> ordered(signature.inputs.size());
   for (const auto& [name, tensor] : inputs) ordered[input_position(signature, name)] = tensor;
   return ordered;
@@ -45,6 +59,8 @@ void check_inputs(const Signature& signature, std::span<const Tensor> inputs) {
     const Tensor& tensor = inputs[i];
     if (!tensor) {
       if (!spec.has_default) missing.push_back(cat("'", spec.name, "' (", type_string(spec), ")"));
+    } else if (tensor.is_symbolic()) {
+      unimplemented("input '", spec.name, "' is symbolic: a model cannot run inside a function");
     } else if (tensor.dtype() != spec.dtype) {
       invalid("input '", spec.name, "': expected ", type_string(spec), ", got ",
               type_string(tensor), "; convert it to ", name(spec.dtype));
@@ -57,12 +73,64 @@ void check_inputs(const Signature& signature, std::span<const Tensor> inputs) {
     invalid(missing.size() == 1 ? "missing input " : "missing inputs ", join(missing));
 }
 
+void check_targets(const Signature& signature, std::span<const Tensor> targets) {
+  const std::vector<TensorSpec>& specs = signature.outputs;
+  if (targets.size() != specs.size()) {
+    invalid("the model has ", specs.size(), " outputs, not ", targets.size());
+  }
+  for (size_t i = 0; i < targets.size(); ++i) {
+    const Tensor& target = targets[i];
+    if (!target) continue;
+    const auto refuse = [&](const auto&... problem) {
+      invalid("the tensor given for output '", specs[i].name, "' ", problem...);
+    };
+    if (target.is_symbolic() || target.is_read_only()) refuse("cannot be written");
+    if (info(target.dtype()).bits == 0) refuse("must hold numbers");
+    for (int axis = 0; axis < target.rank() && target.size() > 0; ++axis) {
+      if (target.dim(axis) > 1 && target.strides()[axis] == 0) refuse("repeats its elements");
+    }
+    for (size_t j = 0; j < i; ++j) {
+      // Views that are not dense may interleave.
+      if (targets[j] && may_overlap(target, targets[j]) &&
+          (target.data() == targets[j].data() || (target.is_dense() && targets[j].is_dense()))) {
+        refuse("overlaps the one for '", specs[j].name, "'");
+      }
+    }
+  }
+}
+
 void fix_shape(Signature& signature, const std::string& name, const Ints& shape) {
   TensorSpec& spec = signature.inputs[input_position(signature, name)];
-  element_count(shape);  // checks the limits
-  if (!fits(spec, shape))
+  std::vector<Extent> extents = spec.shape.value_or(std::vector<Extent>(shape.size()));
+  const auto allows = [](const Extent& extent, int64_t size) {
+    return size == -1 || (size >= 0 && (extent.size < 0 || extent.size == size));
+  };
+  if (!std::ranges::equal(extents, shape, allows)) {
     invalid("input '", name, "': the shape [", join(shape), "] does not fit ", type_string(spec));
-  spec.shape = to_extents(to_shape(shape));
+  }
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] >= 0) extents[axis] = {shape[axis]};
+  }
+  spec.shape = std::move(extents);
+}
+
+void fix_dims(Signature& signature, const std::map<std::string, int64_t>& sizes) {
+  std::set<std::string> names;
+  for (TensorSpec& spec : signature.inputs) {
+    if (!spec.shape) continue;
+    for (Extent& extent : *spec.shape) {
+      if (extent.name.empty()) continue;
+      names.insert(extent.name);
+      if (const auto size = sizes.find(extent.name); size != sizes.end()) extent = {size->second};
+    }
+  }
+  for (const auto& [name, size] : sizes) {
+    if (!names.contains(name)) {
+      invalid("no input has a dimension named '", name, "'",
+              names.empty() ? "" : "; the names are ", join(names));
+    }
+    if (size < 0) invalid("the dimension '", name, "' cannot be ", size);
+  }
 }
 
 }  // namespace tenon

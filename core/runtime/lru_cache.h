@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <vector>
 
 namespace tenon {
 
@@ -40,6 +41,21 @@ class LruCache {
       evicted.splice(evicted.end(), entries_, std::prev(entries_.end()));
     }
     return item;
+  }
+
+  std::vector<std::shared_ptr<Item>> items() {
+    const std::lock_guard lock(mutex_);
+    std::vector<std::shared_ptr<Item>> all;
+    for (const Entry& entry : entries_) all.push_back(entry.item);
+    return all;
+  }
+
+  void clear() {
+    std::list<Entry> evicted;  // destroyed after the lock is released
+    const std::lock_guard lock(mutex_);
+    evicted.swap(entries_);
+    index_.clear();
+    bytes_ = 0;
   }
 
  private:

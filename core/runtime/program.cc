@@ -24,7 +24,7 @@ bool define_symbols(const Shape& dims, const Ints& sizes, SymbolValues& symbols)
 }  // namespace
 
 Program::Program(const Graph& graph, const Placer& placer, bool optimize, ConstantCache& cache,
-                 const TenonSettings& settings)
+                 const Settings& settings)
     : plan_(make_plan(run_passes(graph, placer, optimize), placer)),
       guaranteed_(guaranteed_inputs(*plan_.graph)),
       cache_(cache) {
@@ -34,7 +34,9 @@ Program::Program(const Graph& graph, const Placer& placer, bool optimize, Consta
 size_t Program::byte_size() const { return plan_.graph->nodes().size() * kBytesPerStep; }
 
 std::shared_ptr<Program::Instance> Program::instance_for(std::span<const Tensor> inputs,
-                                                         const TenonSettings& settings) const {
+                                                         const Settings& settings) const {
+  // Without guaranteed inputs, it never changes after the constructor.
+  if (guaranteed_.empty() && latest_) return latest_;
   Ints identity;
   for (const int position : guaranteed_) {
     const Tensor& tensor = inputs[position];
@@ -46,21 +48,28 @@ std::shared_ptr<Program::Instance> Program::instance_for(std::span<const Tensor>
     // The old instance lives until the new one is whole, so that what they share is not redone.
     auto fresh = std::make_shared<Instance>();
     fresh->identity = std::move(identity);
-    fresh->prologue = run_prologue(plan_, inputs, cache_, settings);
+    fresh->prologue = run_prologue(plan_, inputs, cache_, settings.for_prologue());
     latest_ = std::move(fresh);
   }
   return latest_;
 }
 
-std::variant<std::vector<Tensor>, Miss> Program::run(std::span<const Tensor> inputs,
-                                                     const TenonSettings& settings,
-                                                     Workspace& workspace,
-                                                     const StepObserver& observer) const {
+void Program::forget_bindings() const {
+  const std::lock_guard lock(mutex_);
+  if (latest_) latest_->bindings.clear();
+}
+
+Outcome Program::run(const Request& request, Workspace& workspace) const {
+  const std::span<const Tensor> inputs = request.inputs;
+  const Settings& settings = request.settings;
   const std::shared_ptr<Instance> instance = instance_for(inputs, settings);
-  Execution execution(plan_, instance->prologue, workspace, inputs);
+  if (settings.verify_constants) verify_guarantees(instance->prologue);
+  Execution execution(plan_, instance->prologue, workspace, request);
 
   // A binding is known by the settings, the input shapes and all the sizes read so far.
-  Ints key = {0, settings.threads};
+  Ints& key = workspace.lists().binding_key;
+  key = {0, settings.threads, settings.tf32 ? 1 : 0, settings.deterministic ? 1 : 0,
+         settings.options_version};
   for (const Tensor& input : inputs)
     key.insert(key.end(), input.shape().begin(), input.shape().end());
   std::shared_ptr<const BoundSegment> previous;
@@ -82,11 +91,14 @@ std::variant<std::vector<Tensor>, Miss> Program::run(std::span<const Tensor> inp
         }
       }
       auto result = bind_segment(plan_, instance->prologue, segment, std::move(symbols), settings);
-      if (const Miss* miss = std::get_if<Miss>(&result)) return *miss;
+      if (Miss* miss = std::get_if<Miss>(&result)) {
+        miss->rests_on_data = previous != nullptr;
+        return *miss;
+      }
       const size_t bytes = (segment.end_step - segment.first_step + 1) * kBytesPerStep;
       bound = instance->bindings.insert(key, std::get<0>(std::move(result)), bytes);
     }
-    sizes = execution.run(bound, observer);
+    sizes = execution.run(bound);
     previous = std::move(bound);
     ++key[0];
     key.insert(key.end(), sizes.begin(), sizes.end());
@@ -108,11 +120,12 @@ Tensor evaluate_constant(Value value, const Placer& placer) {
   }
   graph.add_output(copies.at(value.id()));
 
-  const TenonSettings settings{.struct_size = sizeof settings, .threads = 1};
+  const Settings settings{.threads = 1};
+  const Signature signature;
   ConstantCache cache;
   Workspace workspace(placer.device());
-  return std::get<0>(
-      Program(graph, placer, false, cache, settings).run({}, settings, workspace, nullptr))[0];
+  return std::get<0>(Program(graph, placer, false, cache, settings)
+                         .run({{}, {}, signature, settings}, workspace))[0];
 }
 
 }  // namespace tenon

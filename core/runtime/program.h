@@ -12,21 +12,23 @@
 
 namespace tenon {
 
+using Outcome = std::variant<std::vector<Tensor>, Miss>;
+
 // Any number of threads may run a program at once.
 class Program {
  public:
   // Runs the prologue too, unless that waits for guaranteed inputs. `cache` must outlive it.
   Program(const Graph& graph, const Placer& placer, bool optimize, ConstantCache& cache,
-          const TenonSettings& settings);
+          const Settings& settings);
 
   const Plan& plan() const { return plan_; }
   // An estimate, without the constants, which programs share.
   size_t byte_size() const;
 
-  // `inputs` must have the types and ranks of the graph's inputs, and their constant dimensions.
-  std::variant<std::vector<Tensor>, Miss> run(std::span<const Tensor> inputs,
-                                              const TenonSettings& settings, Workspace& workspace,
-                                              const StepObserver& observer) const;
+  // The inputs must have the types and ranks of the graph's, and their constant dimensions.
+  Outcome run(const Request& request, Workspace& workspace) const;
+
+  void forget_bindings() const;
 
  private:
   // What holds for one set of guaranteed inputs.
@@ -37,7 +39,7 @@ class Program {
   };
 
   std::shared_ptr<Instance> instance_for(std::span<const Tensor> inputs,
-                                         const TenonSettings& settings) const;
+                                         const Settings& settings) const;
 
   Plan plan_;
   std::vector<int> guaranteed_;

@@ -18,6 +18,11 @@ Block block_of(const Tensor& tensor) {
   return {dense, dense->data()};
 }
 
+size_t fingerprint_of(const Tensor& tensor) {
+  const Tensor dense = unwrap(tensor.dense());
+  return std::hash<std::string_view>()({static_cast<const char*>(dense.data()), dense.byte_size()});
+}
+
 bool is_guarantee(const Node& node) {
   return node.op->name == "GuaranteeConst" && node.is_constant && node.inputs[0].is("Input");
 }
@@ -72,6 +77,7 @@ class PrologueRun {
     }
     result_.blocks.resize(plan_.buffers.size());
     for (const Step& step : plan_.steps) {
+      stop_if_cancelled();
       const auto& kernel =
           result_.kernels.emplace_back(step.kind == Step::kKernel ? prepare(*step.node) : nullptr);
       for (size_t i = 0; i < step.inputs.size(); ++i) {
@@ -122,6 +128,12 @@ class PrologueRun {
     }
     for (const Value output : node.outputs())
       state(output).entry = &entry(cat(recipe, " #", output.index()));
+    if (is_guarantee(node)) {
+      const Tensor& tensor = inputs_[input_position(node)];
+      std::optional<size_t>& fingerprint = state(node.output()).entry->fingerprint;
+      if (!fingerprint) fingerprint = fingerprint_of(tensor);
+      result_.guarantees.push_back({&node, tensor, *fingerprint});
+    }
   }
 
   void release(Value value) {
@@ -265,6 +277,15 @@ std::vector<int> guaranteed_inputs(const Graph& graph) {
     if (is_guarantee(*node)) positions.push_back(input_position(*node));
   }
   return positions;
+}
+
+void verify_guarantees(const Prologue& prologue) {
+  for (const auto& [node, tensor, fingerprint] : prologue.guarantees) {
+    if (fingerprint_of(tensor) == fingerprint) continue;
+    fail(StatusCode::kFailedPrecondition, describe(*node), ": the input '",
+         node->inputs[0].node().attr<std::string>("name"),
+         "' is guaranteed to be constant, and was changed in place; pass a new tensor instead");
+  }
 }
 
 Prologue run_prologue(const Plan& plan, std::span<const Tensor> inputs, ConstantCache& cache,

@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <string>
 #include <unordered_map>
@@ -21,6 +22,7 @@ class ConstantCache {
     uint64_t id;  // never reused
     std::weak_ptr<void> block;
     std::weak_ptr<const PreparedKernel> prepared;
+    std::optional<size_t> fingerprint;  // of a guaranteed input, when it was first seen
   };
 
   // Hold this while using the cache or its entries.
@@ -36,6 +38,14 @@ class ConstantCache {
 };
 
 struct Prologue {
+  // Holding the tensor keeps its owner alive, so no other can take its place unnoticed.
+  struct Guarantee {
+    const Node* node;
+    Tensor tensor;
+    size_t fingerprint;
+  };
+
+  std::vector<Guarantee> guarantees;
   // By buffer; set for the constants that runs read.
   std::vector<Block> blocks;
   // By step; set for kernels.
@@ -49,6 +59,9 @@ struct Prologue {
 
 // The positions of the inputs that the graph guarantees to be constant.
 std::vector<int> guaranteed_inputs(const Graph& graph);
+
+// Throws FAILED_PRECONDITION if a guaranteed input no longer holds what the prologue saw.
+void verify_guarantees(const Prologue& prologue);
 
 // Only the guaranteed ones of `inputs` are read.
 Prologue run_prologue(const Plan& plan, std::span<const Tensor> inputs, ConstantCache& cache,

@@ -20,7 +20,8 @@ DType working_type(const Node& node) {
 
 }  // namespace
 
-StepInfo describe_step(const Plan& plan, const Step& step, const BoundStep* bound) {
+StepInfo describe_step(const Plan& plan, const Step& step, const Settings& settings,
+                       const BoundStep* bound) {
   const Node& node = *step.node;
   StepInfo info{.op = node.op->name,
                 .sources = node.sources,
@@ -37,12 +38,20 @@ StepInfo describe_step(const Plan& plan, const Step& step, const BoundStep* boun
     info.device = assignment.choice.device->name();
     info.kernel = assignment.choice.kernel->name;
     info.refusal = assignment.refusal;
+    // Once it is bound, the kernel itself says what it used.
+    if (bound == nullptr && settings.uses_tf32(plan, node)) info.precision = "tf32";
   }
   if (bound != nullptr && bound->kernel) {
     info.algorithm = bound->kernel->algorithm();
     if (!bound->kernel->precision().empty()) info.precision = bound->kernel->precision();
   }
   return info;
+}
+
+std::string placement_message(const StepInfo& step) {
+  return cat("Executing op ", step.op,
+             step.sources.empty() ? "" : cat(" (", join(step.sources), ")"), " in device ",
+             step.device == "host" ? "" : "/job:localhost/replica:0/task:0/device:", step.device);
 }
 
 std::map<std::string, std::string> fallbacks(const Plan& plan) {

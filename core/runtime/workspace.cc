@@ -58,4 +58,10 @@ void WorkspacePool::give_back(std::unique_ptr<Workspace> workspace) {
   idle_.push_back(std::move(workspace));
 }
 
+void WorkspacePool::clear() {
+  std::vector<std::unique_ptr<Workspace>> freed;  // after the lock is released
+  const std::lock_guard lock(mutex_);
+  freed.swap(idle_);
+}
+
 }  // namespace tenon

@@ -11,11 +11,22 @@
 
 namespace tenon {
 
+struct BoundSegment;
+
 // What one run owns while it lasts: arenas and a queue. It serves any plan for its device.
 class Workspace {
  public:
   explicit Workspace(const Device& device) : device_(device), queue_(device) {}
 
+  // Lists that each run fills anew. Their capacity is kept, so that a warm run does not allocate.
+  struct Lists {
+    Ints binding_key;
+    std::vector<std::shared_ptr<const BoundSegment>> segments;
+    std::vector<TenonMemory> places;
+    std::vector<TenonMemory> operands;
+  };
+
+  Lists& lists() { return lists_; }
   Queue& queue() { return queue_; }
   // The handle of at least `size` bytes. Each segment has its own, which outlive it.
   void* arena(size_t segment, Memory memory, size_t size);
@@ -33,6 +44,7 @@ class Workspace {
   void clear_fault_word();
 
   const Device& device_;
+  Lists lists_;
   std::vector<std::array<Arena, kNumMemories>> arenas_;
   Block fault_word_;
   int32_t fault_on_host_ = 0;
@@ -44,8 +56,12 @@ class WorkspacePool {
  public:
   explicit WorkspacePool(const Device& device) : device_(device) {}
 
+  const Device& device() const { return device_; }
+
   std::unique_ptr<Workspace> take();
   void give_back(std::unique_ptr<Workspace> workspace);
+  // Frees those that no run is using.
+  void clear();
 
  private:
   const Device& device_;

@@ -58,8 +58,13 @@ class CommandLine {
       return app_.exit(error) == 0 ? 0 : kWrongCall;
     }
     if (!fallback_.empty()) arguments_.options.fallback = policies_.at(fallback_);
+    if (!tf32_.empty()) arguments_.options.tf32 = tf32_ == "on";
     const Status status = catching([&] {
       for (const std::string& plugin : plugins_) check(load_plugin(plugin).status());
+      for (const std::string& option : plugin_options_) {
+        const auto [name, value] = split_assignment(option);
+        check(config::set_plugin_option(name, value));
+      }
       command_(arguments_);
       if (!std::cout.flush()) fail(StatusCode::kUnavailable, "cannot write to standard output");
     });
@@ -93,6 +98,8 @@ class CommandLine {
     sub->callback([this, command] { command_ = command; });
     sub->add_flag("--json", arguments_.json, "Print JSON");
     add_list(sub, "--plugin", plugins_, "PATH", "Load this plugin first");
+    add_list(sub, "--option", plugin_options_, "PLUGIN.KEY=VALUE", "Set an option of a plugin")
+        ->check(parsed_by(split_assignment));
     return sub;
   }
 
@@ -123,6 +130,8 @@ class CommandLine {
         ->check(CLI::IsMember(policies_));
     command->add_option("--threads", options.threads, "The most threads for one op (default: all)")
         ->check(CLI::NonNegativeNumber);
+    command->add_option("--tf32", tf32_, "Permit TF32 on a device that has it (default on)")
+        ->check(CLI::IsMember({"on", "off"}));
     command->add_flag_callback(
         "--no-optimize", [&options] { options.optimize = false; },
         "Run the graph as it was imported");
@@ -134,7 +143,9 @@ class CommandLine {
   CLI::App app_{"Runs tensor programs on whichever device a plugin provides.", "tenon"};
   Arguments arguments_;
   std::vector<std::string> plugins_;
+  std::vector<std::string> plugin_options_;
   std::string fallback_;
+  std::string tf32_;
   Command command_ = nullptr;
 };
 

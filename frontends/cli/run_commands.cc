@@ -15,7 +15,6 @@ constexpr int64_t kPreviewSize = 6;
 constexpr size_t kMinRepeats = 3;
 
 std::string preview(const Tensor& tensor) {
-  if (!has_arithmetic(tensor.dtype())) return "";
   std::vector<std::string> items;
   for (int64_t i = 0; i < std::min(tensor.size(), kPreviewSize); ++i)
     items.push_back(format_element(tensor, i));

@@ -58,7 +58,7 @@ void compare(const Tensor& actual, const Tensor& expected) {
     invalid("expected ", type_string(expected), ", got ", type_string(actual));
   }
   if (std::memcmp(actual.data(), expected.data(), actual.byte_size()) == 0) return;
-  if (!has_arithmetic(actual.dtype())) invalid("the bytes differ");
+
   for (int64_t i = 0; i < actual.size(); ++i) {
     if (elements_agree(actual, expected, i)) continue;
     invalid("element ", i, ": expected ", format_element(expected, i), ", got ",

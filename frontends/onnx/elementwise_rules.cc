@@ -81,11 +81,25 @@ Value import_is_inf(OnnxNode& node) {
   return emit("Or", {target("detect_positive", 1), target("detect_negative", -1)});
 }
 
+// By default ONNX saturates a cast to an 8-bit float, where the Cast op overflows.
+Value saturated(Value x, DType dtype, int64_t opset) {
+  if (x.dtype() != DType::float64) x = cast(x, DType::float32);
+  const bool is_wide = dtype == DType::float8_e5m2 || dtype == DType::float8_e5m2fnuz;
+  const double limit = is_wide ? 57344 : (dtype == DType::float8_e4m3fn ? 448 : 240);
+  const Value clipped = minimum(maximum(x, scalar_like(x, -limit)), scalar_like(x, limit));
+  // Before opset 24, an infinity became NaN in the types that have no -0.
+  if (opset >= 24 || !name(dtype).ends_with("uz")) return clipped;
+  return select(equal(abs(x), scalar_like(x, HUGE_VAL)), x, clipped);
+}
+
 Value convert(OnnxNode& node, DType dtype) {
-  // These two concern only the 8-bit floats, which have no kernels.
-  node.ignore("saturate");
-  node.ignore("round_mode");
-  return cast(node.input(0), dtype);
+  node.ignore("round_mode");  // concerns only a type that is refused
+  const bool saturates = node.flag("saturate", true) && is_floating(dtype) && info(dtype).bits == 8;
+  Value x = node.input(0);
+  // ONNX's own tests have a float wrap into a packed integer, where the Cast op saturates.
+  if (is_integer(dtype) && info(dtype).bits < 8 && is_floating(x.dtype()))
+    x = cast(x, DType::int32);
+  return cast(saturates ? saturated(x, dtype, node.opset()) : x, dtype);
 }
 
 Value import_clip(OnnxNode& node) {

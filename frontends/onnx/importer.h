@@ -9,7 +9,8 @@
 
 namespace tenon::onnx {
 
-// `bytes` are those of the file at `path`, and are not needed afterwards.
+// `bytes` are those of the file at `path`, and are not needed afterwards. The path
+// is empty, or ends in '/', for a model that has no file.
 std::shared_ptr<const Source> import_model(std::string_view bytes, const std::string& path);
 
 }  // namespace tenon::onnx

@@ -47,28 +47,6 @@ void OnnxNode::refuse_unread() const {
   }
 }
 
-int64_t normalize_axis(int64_t axis, int64_t rank) {
-  if (axis < -rank || axis >= rank) invalid("axis ", axis, " is out of range for rank ", rank);
-  return axis < 0 ? axis + rank : axis;
-}
-
-Ints normalize_axes(Ints axes, int64_t rank) {
-  std::set<int64_t> seen;
-  for (int64_t& axis : axes) {
-    axis = normalize_axis(axis, rank);
-    if (!seen.insert(axis).second) invalid("axis ", axis, " is named twice");
-  }
-  return axes;
-}
-
-Shape without_axes(const Shape& shape, const Ints& axes) {
-  Shape rest;
-  for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {
-    if (std::ranges::count(axes, axis) == 0) rest.push_back(shape[axis]);
-  }
-  return rest;
-}
-
 Shape flattened(const Shape& shape, int64_t axis) {
   return {product(subshape(shape, 0, axis)), product(subshape(shape, axis, std::ssize(shape)))};
 }

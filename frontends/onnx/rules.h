@@ -9,6 +9,7 @@
 
 #include "core/error.h"
 #include "core/graph/graph.h"
+#include "core/ops/checks.h"
 #include "core/ops/ops.h"
 #include "frontends/onnx/proto.h"
 
@@ -94,11 +95,6 @@ RuleTable indexing_rules();
 RuleTable reduction_rules();
 RuleTable layer_rules();
 
-// The non-negative forms. Both throw for an axis that is out of range or repeated.
-int64_t normalize_axis(int64_t axis, int64_t rank);
-Ints normalize_axes(Ints axes, int64_t rank);
-
-Shape without_axes(const Shape& shape, const Ints& axes);
 // [the product of the axes before `axis`, the product of the rest]
 Shape flattened(const Shape& shape, int64_t axis);
 

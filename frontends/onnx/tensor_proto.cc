@@ -75,6 +75,7 @@ bool is_within(const fs::path& file, const fs::path& folder) {
 // In a hub's cache the model and its data are both links into one other folder. So the data may be
 // under the folder of the model as it was named, or under that of the file behind the link.
 fs::path external_path(const std::string& location, const fs::path& model) {
+  if (model.empty()) invalid("the model came from memory, so name the folder that has its data");
   const fs::path relative(location);
   if (location.empty() || relative.is_absolute() ||
       std::count(relative.begin(), relative.end(), "..") > 0) {
@@ -84,8 +85,9 @@ fs::path external_path(const std::string& location, const fs::path& model) {
   const fs::path folder = fs::weakly_canonical(fs::absolute(model, error).parent_path(), error);
   fs::path target = fs::weakly_canonical(folder / relative, error);
   if (error) invalid("cannot follow the path: ", error.message());
-  if (!is_within(target, folder) &&
-      !is_within(target, fs::weakly_canonical(model, error).parent_path())) {
+  const fs::path behind_link =
+      model.has_filename() ? fs::weakly_canonical(model, error).parent_path() : folder;
+  if (!is_within(target, folder) && !is_within(target, behind_link)) {
     invalid("a link leads out of the model's folder");
   }
   return target;
@@ -132,6 +134,7 @@ std::string pack_typed(const Fields& fields, DType dtype) {
 Tensor make_tensor(Fields& fields, const std::string& path) {
   if (fields.type == 0) fail(StatusCode::kDataLoss, "it has no element type");
   const DType dtype = to_dtype(fields.type);
+  if (dtype == DType::string) unimplemented("string tensors in ONNX files are not supported");
   if (fields.is_external) {
     return with_context([&] { return cat("external data '", fields.external["location"], "'"); },
                         [&] { return read_external(fields, dtype, path); });

@@ -74,13 +74,23 @@ Geometry::Geometry(const TenonLoopProgram& program, const int64_t* params)
 // One thread's walk over its tiles.
 class Walker {
  public:
-  Walker(const Schedule& schedule, const Geometry& geometry, const Call& call, std::byte* registers)
+  // The registers, and then the walker's own lists, in whole cache lines.
+  static int64_t scratch_size(const Schedule& schedule, const Geometry& geometry) {
+    const int64_t operations = std::ssize(schedule.operations);
+    return operations * kRegisterBytes + (operations + std::ssize(geometry.extents) + 7) / 8 * 64;
+  }
+
+  Walker(const Schedule& schedule, const Geometry& geometry, const Call& call, std::byte* scratch)
       : schedule_(schedule),
         geometry_(geometry),
         call_(call),
-        registers_(registers),
-        values_(schedule.operations.size()),
-        counters_(geometry.extents.size()) {}
+        registers_(scratch),
+        values_(
+            reinterpret_cast<std::byte**>(scratch + schedule.operations.size() * kRegisterBytes)),
+        counters_(reinterpret_cast<int64_t*>(values_ + schedule.operations.size()),
+                  geometry.extents.size()) {
+    std::ranges::fill(counters_, 0);
+  }
 
   void run(int64_t first_task, int64_t end_task) {
     int64_t rest = first_task;
@@ -267,8 +277,8 @@ class Walker {
   const Geometry& geometry_;
   const Call& call_;
   std::byte* registers_;
-  std::vector<std::byte*> values_;  // where each operation's result is
-  Sizes counters_;                  // at the tile's first element
+  std::byte** values_;           // where each operation's result is
+  std::span<int64_t> counters_;  // at the tile's first element
   int64_t rows_ = 0;
   int64_t columns_ = 0;
 };
@@ -286,14 +296,15 @@ class Evaluator {
                           plugin::product(geometry.extents) * operations >= kMinParallelWork;
     // All the threads or one: OpenMP rebuilds its pool whenever the size of the team changes.
     const int threads = parallel ? thread_count(call) : 1;
-    const int64_t thread_bytes = operations * kRegisterBytes;
+    const int64_t thread_bytes = Walker::scratch_size(schedule_, geometry);
     const auto run = [this, geometry = std::move(geometry), threads,
                       thread_bytes](const Call& step) {
-      parallel_for(threads, geometry.num_tasks, [&](int thread, int64_t begin, int64_t end) {
+      const auto walk = [&](int thread, int64_t begin, int64_t end) {
         Walker(schedule_, geometry, step,
                static_cast<std::byte*>(step.scratch()) + thread * thread_bytes)
             .run(begin, end);
-      });
+      };
+      parallel_for(threads, geometry.num_tasks, std::ref(walk));
     };
     return {run, static_cast<size_t>(threads * thread_bytes), vector_instruction_set()};
   }

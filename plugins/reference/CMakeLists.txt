@@ -1,3 +1,3 @@
-tenon_add_plugin(reference elementwise.cc matmul.cc movement.cc plugin.cc reductions.cc)
+tenon_add_plugin(reference elementwise.cc matmul.cc movement.cc numbers.cc plugin.cc reductions.cc)
 target_link_libraries(tenon_reference PRIVATE tenon_internal)
 install(TARGETS tenon_reference LIBRARY DESTINATION lib/tenon)

@@ -84,6 +84,7 @@ Function<T> integer_function(std::string_view op, TenonDType dtype) {
 template <typename T>
 Function<T> function(std::string_view op, TenonDType dtype) {
   if (op == "Cast") return [](T x, T) { return x; };
+
   if (op == "Sign")
     return [](T x, T) { return x > 0 ? 1 : (is_negative(x) ? static_cast<T>(-1) : x); };
   if (op == "Add") return plus<T>;
@@ -104,6 +105,39 @@ Function<T> function(std::string_view op, TenonDType dtype) {
   }
 }
 
+// Whole powers are multiplied out, so that i squared is exactly -1.
+Complex complex_power(Complex base, Complex exponent) {
+  const double count = exponent.real();
+  if (exponent.imag() != 0 || count != std::trunc(count) || std::fabs(count) > 100) {
+    return std::pow(base, exponent);
+  }
+  Complex result = 1;
+  for (int i = 0; i < std::fabs(count); ++i) result = i == 0 ? base : result * base;
+  return count < 0 ? 1.0 / result : result;
+}
+
+template <>
+Function<Complex> function(std::string_view op, TenonDType /*dtype*/) {
+  using C = Complex;
+  if (op == "Neg") return [](C x, C) { return -x; };
+  if (op == "Abs") return [](C x, C) -> C { return std::abs(x); };
+  if (op == "Imag") return [](C x, C) -> C { return x.imag(); };
+  if (op == "Sqrt") return [](C x, C) { return std::sqrt(x); };
+  if (op == "Exp") return [](C x, C) { return std::exp(x); };
+  if (op == "Log") return [](C x, C) { return std::log(x); };
+  if (op == "Tanh") return [](C x, C) { return std::tanh(x); };
+  if (op == "Sin") return [](C x, C) { return std::sin(x); };
+  if (op == "Cos") return [](C x, C) { return std::cos(x); };
+  if (op == "Add") return plus<C>;
+  if (op == "Sub") return minus<C>;
+  if (op == "Mul") return times<C>;
+  if (op == "Div") return divide<C>;
+  if (op == "Pow") return complex_power;
+  if (op == "Equal") return [](C a, C b) -> C { return a == b ? 1 : 0; };
+  if (op == "Complex") return [](C a, C b) { return C(a.real(), b.real()); };
+  return [](C x, C) { return x; };  // Cast
+}
+
 template <typename T>
 std::vector<T> read_broadcast(const Call& call, int input) {
   const std::vector<T> values = read<T>(call.input(input));
@@ -117,37 +151,37 @@ std::vector<T> read_broadcast(const Call& call, int input) {
 }
 
 void arithmetic(const Call& call) {
-  with_wide_type(call.input(0).dtype(), [&]<typename T>(T) {
+  const TenonDType dtype = call.op() == "Complex" ? call.output().dtype() : call.input(0).dtype();
+  with_wide_type(dtype, [&]<typename T>(T) {
     std::vector<T> a = read_broadcast<T>(call, 0);
     const std::vector<T> b = call.num_inputs() > 1 ? read_broadcast<T>(call, 1) : a;
-    std::ranges::transform(a, b, a.begin(), function<T>(call.op(), call.input(0).dtype()));
+    std::ranges::transform(a, b, a.begin(), function<T>(call.op(), dtype));
     write(call.output(), a);
   });
 }
 
-void select(const Call& call) {
-  with_wide_type(call.output().dtype(), [&]<typename T>(T) {
-    const std::vector<int64_t> condition = read_broadcast<int64_t>(call, 0);
-    std::vector<T> result = read_broadcast<T>(call, 1);
-    const std::vector<T> otherwise = read_broadcast<T>(call, 2);
-    for (size_t i = 0; i < result.size(); ++i) {
-      if (condition[i] == 0) result[i] = otherwise[i];
-    }
-    write(call.output(), result);
-  });
+void equal_strings(const Call& call) {
+  const auto text = [&](int input, int64_t position) {
+    const TenonString& element = call.input(input).data<TenonString>()[position];
+    return std::string_view(element.data, element.size);
+  };
+  const Positions a = broadcast_positions(call.input(0).dims(), call.output().dims());
+  const Positions b = broadcast_positions(call.input(1).dims(), call.output().dims());
+  for (size_t i = 0; i < a.size(); ++i)
+    call.output().data<bool>()[i] = text(0, a[i]) == text(1, b[i]);
 }
 
 }  // namespace
 
 void add_elementwise_kernels(Registrar& registrar) {
   for (const char* op :
-       {"Cast", "Neg", "Abs",       "Sign",       "Not",   "Floor", "Ceil",     "Round",
-        "Sqrt", "Exp", "Log",       "Tanh",       "Erf",   "Sin",   "Cos",      "Add",
-        "Sub",  "Mul", "Div",       "Rem",        "Pow",   "Min",   "Max",      "And",
-        "Or",   "Xor", "ShiftLeft", "ShiftRight", "Equal", "Less",  "LessEqual"}) {
+       {"Cast",       "Neg",   "Abs",  "Sign",      "Not",  "Floor",  "Ceil", "Round", "Sqrt",
+        "Exp",        "Log",   "Tanh", "Erf",       "Sin",  "Cos",    "Add",  "Sub",   "Mul",
+        "Div",        "Rem",   "Pow",  "Min",       "Max",  "And",    "Or",   "Xor",   "ShiftLeft",
+        "ShiftRight", "Equal", "Less", "LessEqual", "Imag", "Complex"}) {
     add<arithmetic>(registrar, op);
   }
-  add<select>(registrar, "Select");
+  add<equal_strings, nullptr>(registrar, "Equal", TENON_DT_STRING);
 }
 
 }  // namespace tenon::reference

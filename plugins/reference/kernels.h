@@ -15,14 +15,13 @@ void add_matmul_kernels(Registrar& registrar);
 void add_movement_kernels(Registrar& registrar);
 void add_reduction_kernels(Registrar& registrar);
 
-// Decline a node with an operand that has no arithmetic, or whose elements are not whole bytes.
+// Declines a node with an operand that has no arithmetic.
 void accept_numbers(const Call& call);
-void accept_bytes(const Call& call);
 
 template <plugin::Stage run, plugin::Stage accept = accept_numbers>
-void add(Registrar& registrar, const char* op) {
+void add(Registrar& registrar, const char* op, TenonDType dtype = TENON_DT_INVALID) {
   registrar.add_function<run, accept>(
-      {.op = op, .name = "reference", .flags = TENON_KERNEL_EMPTY_INPUTS});
+      {.op = op, .name = "reference", .dtype = dtype, .flags = TENON_KERNEL_EMPTY_INPUTS});
 }
 
 }  // namespace tenon::reference

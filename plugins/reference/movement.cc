@@ -7,16 +7,24 @@
 namespace tenon::reference {
 namespace {
 
+int bits_of(TenonDType dtype) {
+  return dtype == TENON_DT_STRING ? 8 * sizeof(TenonString) : plugin::bit_width(dtype);
+}
+
 // Copies elements from an input to the output, whatever their type.
 class Mover {
  public:
   Mover(const Call& call, int input)
       : from_(call.input(input).data<char>()),
         to_(call.output().data<char>()),
-        width_(plugin::bit_width(call.output().dtype()) / 8) {}
+        bits_(bits_of(call.output().dtype())) {
+    plugin::clear_padding(to_, call.output().size(), bits_);
+  }
 
   void move(int64_t from, int64_t to) const {
-    std::memcpy(to_ + to * width_, from_ + from * width_, width_);
+    if (bits_ < 8)
+      return plugin::store_packed(to_, to, bits_, plugin::load_packed(from_, from, bits_));
+    std::memcpy(to_ + to * bits_ / 8, from_ + from * bits_ / 8, bits_ / 8);
   }
 
   // output[i] = input[sources[i]]
@@ -32,7 +40,7 @@ class Mover {
  private:
   const char* from_;
   char* to_;
-  int64_t width_;
+  int bits_;
 };
 
 int64_t dot(plugin::Dims a, plugin::Dims b) {
@@ -93,15 +101,31 @@ void scatter(const Call& call) {
     const int64_t s = checked_index(index, data.size);
     for (int64_t i = 0; i < data.inner; ++i) targets.push_back(data.at(0, s, i));
   }
+  if (call.text("kind") == "replace") {
+    Mover(call, 0).take(positions(call.output().dims(), call.output().strides()));
+    return Mover(call, 2).put(targets);
+  }
   with_wide_type(call.output().dtype(), [&]<typename T>(T) {
     std::vector<T> result = read<T>(call.input(0));
     const std::vector<T> updates = read<T>(call.input(2));
-    const std::string_view kind = call.text("kind");
-    const auto combine = kind == "replace" ? [](T, T update) { return update; } : combiner<T>(kind);
+    const auto combine = combiner<T>(call.text("kind"));
     for (size_t i = 0; i < targets.size(); ++i)
       result[targets[i]] = combine(result[targets[i]], updates[i]);
     write(call.output(), result);
   });
+}
+
+void select(const Call& call) {
+  const auto sources = [&](int input) {
+    return broadcast_positions(call.input(input).dims(), call.output().dims());
+  };
+  Mover(call, 2).take(sources(2));
+  const Positions conditions = sources(0);
+  const Positions chosen = sources(1);
+  const Mover mover(call, 1);
+  for (int64_t i = 0; i < std::ssize(chosen); ++i) {
+    if (call.input(0).data<bool>()[conditions[i]]) mover.move(chosen[i], i);
+  }
 }
 
 void iota(const Call& call) {
@@ -112,13 +136,14 @@ void iota(const Call& call) {
 }  // namespace
 
 void add_movement_kernels(Registrar& registrar) {
-  add<transpose, accept_bytes>(registrar, "Transpose");
-  add<broadcast, accept_bytes>(registrar, "Broadcast");
-  add<slice, accept_bytes>(registrar, "Slice");
-  add<concat, accept_bytes>(registrar, "Concat");
-  add<pad, accept_bytes>(registrar, "Pad");
-  add<gather, accept_bytes>(registrar, "Gather");
-  add<scatter>(registrar, "Scatter");
+  add<transpose, nullptr>(registrar, "Transpose");
+  add<broadcast, nullptr>(registrar, "Broadcast");
+  add<slice, nullptr>(registrar, "Slice");
+  add<concat, nullptr>(registrar, "Concat");
+  add<pad, nullptr>(registrar, "Pad");
+  add<gather, nullptr>(registrar, "Gather");
+  add<scatter, nullptr>(registrar, "Scatter");
+  add<select, nullptr>(registrar, "Select");
   add<iota>(registrar, "Iota");
 }
 

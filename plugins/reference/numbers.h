@@ -9,15 +9,17 @@
 #include <vector>
 
 #include "plugins/reference/kernels.h"
-#include "tenon/plugin/scalar.h"
+#include "tenon/plugin/elements.h"
 
 namespace tenon::reference {
 
+using Complex = std::complex<double>;
+
 // Calls `visitor` with a zero double, int64_t or uint64_t: whichever holds every value of `dtype`.
 template <typename Visitor>
-void with_wide_type(TenonDType dtype, const Visitor& visitor) {
+void with_wide_real_type(TenonDType dtype, const Visitor& visitor) {
   bool is_float = false;
-  plugin::visit_scalar_type(dtype, [&]<typename T>(T) { is_float = !std::is_integral_v<T>; });
+  plugin::visit_element_type(dtype, [&]<typename T>(T) { is_float = !plugin::IsInteger<T>; });
   if (is_float) {
     visitor(double{});
   } else if (dtype == TENON_DT_UINT64) {
@@ -27,23 +29,18 @@ void with_wide_type(TenonDType dtype, const Visitor& visitor) {
   }
 }
 
-template <typename Wide>
-std::vector<Wide> read(const Operand& operand) {
-  std::vector<Wide> values(operand.size());
-  plugin::visit_scalar_type(operand.dtype(), [&]<typename T>(T) {
-    const T* data = operand.data<T>();
-    for (size_t i = 0; i < values.size(); ++i) values[i] = plugin::convert<Wide>(data[i]);
-  });
-  return values;
+// The same, or with a zero Complex.
+template <typename Visitor>
+void with_wide_type(TenonDType dtype, const Visitor& visitor) {
+  if (dtype == TENON_DT_COMPLEX64 || dtype == TENON_DT_COMPLEX128) return visitor(Complex{});
+  with_wide_real_type(dtype, visitor);
 }
 
+// `Wide` is one of those four types.
 template <typename Wide>
-void write(const Operand& operand, const std::vector<Wide>& values) {
-  plugin::visit_scalar_type(operand.dtype(), [&]<typename T>(T) {
-    T* data = operand.data<T>();
-    for (size_t i = 0; i < values.size(); ++i) data[i] = plugin::convert<T>(values[i]);
-  });
-}
+std::vector<Wide> read(const Operand& operand);
+template <typename Wide>
+void write(const Operand& operand, const std::vector<Wide>& values);
 
 // The type in which sums and products wrap around rather than overflow.
 template <typename T>
@@ -79,8 +76,10 @@ T greater(T a, T b) {
 template <typename T>
 auto combiner(std::string_view kind) -> T (*)(T, T) {
   if (kind == "sum") return plus<T>;
-  if (kind == "prod") return times<T>;
-  return kind == "min" ? lesser<T> : greater<T>;
+  if constexpr (!plugin::IsComplex<T>) {
+    if (kind != "prod") return kind == "min" ? lesser<T> : greater<T>;
+  }
+  return times<T>;
 }
 
 // What a reduction of no elements gives.
@@ -91,8 +90,14 @@ Wide identity(std::string_view kind, TenonDType dtype) {
   // Converting an infinity saturates to the integer type's own limit.
   const double limit = std::numeric_limits<double>::infinity() * (kind == "min" ? 1 : -1);
   Wide result{};
-  plugin::visit_scalar_type(
-      dtype, [&]<typename T>(T) { result = plugin::convert<Wide>(plugin::convert<T>(limit)); });
+  plugin::visit_element_type(dtype, [&]<typename T>(T) {
+    // A float without infinities makes NaN of one; its limit is the first number that it keeps.
+    for (double bound = limit; bound != 0; bound = std::clamp(bound, -65536.0, 65536.0) * 0.99) {
+      const T narrow = plugin::convert_element<T>(bound);
+      result = plugin::convert_element<Wide>(narrow);
+      if (!std::isnan(plugin::convert_element<double>(narrow))) break;
+    }
+  });
   return result;
 }
 

@@ -1,30 +1,40 @@
+#include <atomic>
+
 #include "plugins/reference/kernels.h"
+#include "tenon/plugin/capabilities.h"
 #include "tenon/plugin/scalar.h"
 
 namespace tenon::reference {
 namespace {
 
-template <typename Test>
-void accept_types(const Call& call, const Test& test) {
-  for (int i = 0; i <= call.num_inputs(); ++i) {
-    const TenonDType dtype = i < call.num_inputs() ? call.input(i).dtype() : call.output().dtype();
-    if (!test(dtype)) plugin::decline_type(dtype);
-  }
-}
+// The host permits TF32 only on a device that advertises it, so the kernels need not look here.
+std::atomic<bool> emulates_tf32 = false;
 
 TenonCode describe(void* /*user_data*/, int32_t index, TenonDeviceInfo* info, TenonError* error) {
   if (index > 0) return tenon_fail(error, TENON_NOT_FOUND, "there is one reference device");
-  static constexpr int64_t kTrue = 1;
-  static constexpr TenonAttr kDeterministic{"determinism", TENON_ATTR_BOOL, 0, 1, &kTrue};
-  info->description = "plain loops on one thread, for checking other devices";
-  info->capabilities = &kDeterministic;
-  info->num_capabilities = 1;
-  info->preference = -100;
+  return plugin::guard(error, [&] {
+    plugin::Capabilities()
+        .flag("determinism", true)
+        .flag("tf32", emulates_tf32)
+        .describe("plain loops on one thread, for checking other devices", info);
+    info->preference = -100;
+  });
+}
+
+TenonCode set_option(const char* key, const char* value, TenonError* error) {
+  if (std::string_view(key) != "emulate_tf32") {
+    return tenon_fail(error, TENON_INVALID_ARGUMENT, "the plugin's only option is emulate_tf32");
+  }
+  const std::string_view text = value;
+  if (text != "0" && text != "1")
+    return tenon_fail(error, TENON_INVALID_ARGUMENT, "expected 0 or 1");
+  emulates_tf32 = text == "1";
   return TENON_OK;
 }
 
 void add_plugin(const TenonHost* host) {
-  Registrar registrar(host, {.name = "reference", .version = TENON_VERSION});
+  Registrar registrar(host,
+                      {.name = "reference", .version = TENON_VERSION, .set_option = set_option});
   registrar.add_device_type({.name = "REFERENCE", .describe = describe});
   add_elementwise_kernels(registrar);
   add_matmul_kernels(registrar);
@@ -35,12 +45,10 @@ void add_plugin(const TenonHost* host) {
 }  // namespace
 
 void accept_numbers(const Call& call) {
-  accept_types(call,
-               [](TenonDType dtype) { return plugin::visit_scalar_type(dtype, [](auto) {}); });
-}
-
-void accept_bytes(const Call& call) {
-  accept_types(call, [](TenonDType dtype) { return plugin::bit_width(dtype) >= 8; });
+  for (int i = 0; i <= call.num_inputs(); ++i) {
+    const TenonDType dtype = i < call.num_inputs() ? call.input(i).dtype() : call.output().dtype();
+    if (plugin::bit_width(dtype) == 0) plugin::decline_type(dtype);
+  }
 }
 
 }  // namespace tenon::reference

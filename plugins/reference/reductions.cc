@@ -53,7 +53,7 @@ void sort_lines(const Call& call) {
 }
 
 void argsort(const Call& call) {
-  with_wide_type(call.input(0).dtype(), [&]<typename T>(T) { sort_lines<T>(call); });
+  with_wide_real_type(call.input(0).dtype(), [&]<typename T>(T) { sort_lines<T>(call); });
 }
 
 }  // namespace

@@ -15,9 +15,9 @@ int main(int argc, char** argv) {
     for (int i = 3; i < argc; i += 2) {
       const tenon::NamedTensors inputs = unwrap(tenon::read_tensors(argv[i]));
       tenon::check(model.run(inputs).status());
-      const int64_t before = tenon::host_memory_info().allocations;
+      const int64_t before = tenon::config::get_memory_info("CPU")->allocations;
       const tenon::NamedTensors outputs = unwrap(model.run(inputs));
-      std::cout << tenon::host_memory_info().allocations - before << '\n';
+      std::cout << tenon::config::get_memory_info("CPU")->allocations - before << '\n';
       tenon::check(tenon::write_npz(argv[i + 1], outputs));
     }
   });

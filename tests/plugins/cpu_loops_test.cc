@@ -4,6 +4,7 @@
 
 #include "core/elements.h"
 #include "core/ops/op_def.h"
+#include "tenon/plugin/scalar.h"
 #include "tests/support/models.h"
 
 namespace tenon::test {
@@ -63,7 +64,7 @@ TEST_F(CpuLoops, EveryElementwiseOpOnEveryTypeThatItTakes) {
   using enum DType;
   int checked = 0;
   for (const OpDef& op : all_ops()) {
-    if (!op.has(kElementwise) || !op.attrs.empty()) continue;
+    if (!op.has(kElementwise) || !op.attrs.empty() || op.name == "Complex") continue;
     for (const DType dtype :
          {float32, float64, int8, int16, int32, int64, uint8, uint16, uint32, uint64, bool_}) {
       const Ints dims = shape();
@@ -87,9 +88,12 @@ TEST_F(CpuLoops, EveryElementwiseOpOnEveryTypeThatItTakes) {
 }
 
 TEST_F(CpuLoops, EveryCast) {
+  const auto is_common = [](DType dtype) {
+    return plugin::visit_scalar_type(as_datatype_enum(dtype), [](auto) {});
+  };
   for (const DTypeInfo& from : dtypes()) {
     for (const DTypeInfo& to : dtypes()) {
-      if (has_arithmetic(from.dtype) && has_arithmetic(to.dtype))
+      if (is_common(from.dtype) && is_common(to.dtype))
         check("Cast", {tensor(from.dtype, {37})}, cat("to = ", to.name));
     }
   }

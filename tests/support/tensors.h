@@ -10,6 +10,7 @@
 
 #include "core/error.h"
 #include "core/graph/graph.h"
+#include "core/host_memory.h"
 #include "tenon/tensor.h"
 
 namespace tenon::test {

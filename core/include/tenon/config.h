@@ -1,5 +1,5 @@
 // The process-wide configuration. Any thread may read or change it at any time; a run takes one
-// snapshot when it starts.
+// snapshot when it starts. What concerns devices is in tenon/device.h.
 #pragma once
 
 #include <functional>
@@ -18,13 +18,54 @@ enum class LogLevel { kInfo, kWarning, kError };
 
 namespace config {
 
-// The default for models loaded from now on.
+// For eager ops and functions, and the default for models loaded from now on.
 Fallback fallback();
 void set_fallback(Fallback policy);
+// TensorFlow's name for it: off is kError, and turning it on again gives kWarn.
+bool get_soft_device_placement();
+void set_soft_device_placement(bool enabled);
+
+// Logs each step of each run with its device, at kInfo. Off by default.
+bool get_log_device_placement();
+void set_log_device_placement(bool enabled);
 
 // The most threads that one op may use. 0, the default, leaves it to the device.
 int intra_op_threads();
 void set_intra_op_threads(int threads);
+
+// Whether float32 matmuls and convolutions may round their operands to TF32, on a device that has
+// it. It is a permission, and true by default with or without such a device. A change reaches
+// models and functions that have already run. The result follows this thread's TensorFloat32Scope.
+bool tensor_float_32_execution_enabled();
+void enable_tensor_float_32_execution(bool enabled);
+
+// Overrides that permission on this thread while it lives. A model's own option overrides both.
+class [[nodiscard]] TensorFloat32Scope {
+ public:
+  explicit TensorFloat32Scope(bool enabled);
+  TensorFloat32Scope(const TensorFloat32Scope&) = delete;
+  TensorFloat32Scope& operator=(const TensorFloat32Scope&) = delete;
+  ~TensorFloat32Scope();
+
+  // The innermost one on this thread, or null.
+  static const TensorFloat32Scope* current();
+  bool enabled() const { return enabled_; }
+
+ private:
+  bool enabled_;
+  const TensorFloat32Scope* outer_;
+};
+
+// Asks for equal bits from equal inputs, on one machine with one configuration. A run on a device
+// that does not advertise `determinism` then fails with UNIMPLEMENTED. Off by default.
+bool is_op_determinism_enabled();
+void enable_op_determinism();
+void disable_op_determinism();
+
+// Has each run hash the tensors behind its `guarantee_const`s, and fail with FAILED_PRECONDITION if
+// one was changed in place. Off by default, since it reads them all.
+bool verify_constants();
+void set_verify_constants(bool enabled);
 
 // Receives each message, on the thread that caused it. An empty callback restores the default,
 // which writes to standard error.
@@ -32,6 +73,12 @@ using LogCallback = std::function<void(LogLevel, std::string_view)>;
 void set_log_callback(LogCallback callback);
 
 }  // namespace config
+
+// What this build contains. These say nothing of the devices that are present.
+namespace test {
+bool is_built_with_cuda();
+bool is_built_with_gpu_support();
+}  // namespace test
 
 void log(LogLevel level, std::string_view message);
 

@@ -3,10 +3,15 @@
 // The first use of any device loads the plugins in the folders of TENON_PLUGIN_PATH and then those
 // in the folder `tenon` beside libtenon. Of two plugins with one name, the first wins; so call
 // `load_plugin` before that to override one.
+//
+// A device is named "auto", by type ("CPU"), by type and index ("CUDA:1"), or in any way that
+// TensorFlow accepts ("/gpu:0", "/job:localhost/replica:0/task:0/device:CPU:0"), in any case.
+// "GPU:N" counts the visible GPUs of all plugins, best first.
 #pragma once
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -20,6 +25,9 @@ using Capability =
     std::variant<bool, int64_t, double, std::string, std::vector<int64_t>, std::vector<DType>>;
 
 struct DeviceInfo {
+  // Whether it advertises the capability, as anything but false.
+  bool has(const std::string& capability) const;
+
   std::string name;  // such as "CPU:0"
   std::string type;  // such as "CPU"
   std::string plugin;
@@ -51,10 +59,72 @@ StatusOr<PluginInfo> load_plugin(const std::string& path);
 // Every file that was tried, in order.
 std::vector<PluginInfo> list_plugins();
 
-// In order of preference: "auto" means the first. This starts each plugin's driver.
+// The visible devices, in order of preference. This starts each plugin's driver.
 std::vector<DeviceInfo> list_devices();
+
+// The device that the name stands for on this thread, or why there is none.
+StatusOr<DeviceInfo> find_device(const std::string& name);
 
 // The device types that have no device here, with the reason.
 std::map<std::string, Status> unavailable_device_types();
 
+class Device;
+
+// While it lives, its device is what "auto" means on this thread: eager ops and functions run
+// there, and models are loaded for it. Without one, "auto" is the first of `list_devices`.
+class [[nodiscard]] DeviceScope {
+ public:
+  // Null stands for no scope.
+  explicit DeviceScope(const Device* device);
+  DeviceScope(DeviceScope&& other) noexcept;
+  DeviceScope& operator=(DeviceScope&&) = delete;
+  ~DeviceScope();
+
+ private:
+  std::optional<const Device*> outer_;  // none once moved from
+};
+
+// Opens a scope. What a name such as "/job:localhost" leaves open comes from the enclosing one.
+StatusOr<DeviceScope> device(const std::string& name);
+
+struct MemoryInfo {
+  int64_t current = 0;      // bytes in tensors, constants and arenas
+  int64_t peak = 0;         // the most that `current` has been
+  int64_t allocations = 0;  // how many have ever been made
+};
+
+namespace config {
+
+using tenon::load_plugin;
+
+// As in TensorFlow, a GPU has the type "GPU" here, whichever plugin provides it.
+struct PhysicalDevice {
+  friend bool operator==(const PhysicalDevice&, const PhysicalDevice&) = default;
+
+  std::string name;  // such as "/physical_device:GPU:0"
+  std::string device_type;
+};
+
+// All devices, or those of one type, in any case; a GPU is also found by its plugin's type.
+std::vector<PhysicalDevice> list_physical_devices(const std::string& device_type = "");
+std::vector<PhysicalDevice> get_visible_devices(const std::string& device_type = "");
+
+// Hides the other devices of the type, or of all types, from names and from "auto". It may be
+// called at any time. A loaded model keeps its device, and fallback still uses a hidden CPU.
+Status set_visible_devices(const std::vector<PhysicalDevice>& devices,
+                           const std::string& device_type = "");
+
+StatusOr<DeviceInfo> get_device_details(const PhysicalDevice& device);
+
+// The devices that work on host memory share one count. It leaves out what a plugin allocates for
+// itself, such as packed weights.
+StatusOr<MemoryInfo> get_memory_info(const std::string& device);
+// Sets `peak` to `current`.
+Status reset_memory_stats(const std::string& device);
+
+// `name` is PLUGIN.KEY, such as "reference.emulate_tf32". The change reaches later runs of loaded
+// models too.
+Status set_plugin_option(const std::string& name, const std::string& value);
+
+}  // namespace config
 }  // namespace tenon

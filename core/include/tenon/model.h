@@ -15,12 +15,13 @@
 
 namespace tenon {
 
+class Runner;
 class Source;
 
 using NamedTensors = std::map<std::string, Tensor>;
 
 struct ModelOptions {
-  // "auto", a type such as "CPU", or a device such as "CPU:0". It is used, or it is an error.
+  // A name as tenon/device.h describes. That device is used, or it is an error.
   std::string device = "auto";
   // These two follow the global config where they are not set.
   std::optional<Fallback> fallback;
@@ -28,10 +29,15 @@ struct ModelOptions {
   // Off, the graph runs as it was imported.
   bool optimize = true;
   // Inputs to treat as `guarantee_const` does: work that depends on them alone is done once, and
-  // again only when another tensor is passed. Do not change such a tensor in place.
+  // again only when another tensor is passed. After changing one in place, call its `mark_changed`.
   std::vector<std::string> const_inputs;
-  // Fixes the shapes of inputs.
+  // Fixes the shapes of inputs; -1 leaves a dimension as it is declared.
   std::map<std::string, Ints> shapes;
+  // Fixes dimensions by the names that the model gives them, such as "batch".
+  std::map<std::string, int64_t> dims;
+  // These two follow the config where they are not set.
+  std::optional<bool> tf32;
+  std::optional<bool> verify_constants;
 };
 
 // One step of a run.
@@ -58,12 +64,21 @@ class Model {
   const Signature& signature() const;
   const std::vector<TensorSpec>& inputs() const { return signature().inputs; }
   const std::vector<TensorSpec>& outputs() const { return signature().outputs; }
+  const std::map<std::string, std::string>& metadata() const { return signature().metadata; }
   // Such as "CPU:0".
   const std::string& device() const;
 
-  StatusOr<NamedTensors> run(const NamedTensors& inputs) const;
-  // The same in the signature's order. Give an empty Tensor for an input that has a default.
-  StatusOr<std::vector<Tensor>> run_in_order(std::span<const Tensor> inputs) const;
+  // Inputs are read where they are; one that is not dense is copied first. An output that is named
+  // in `targets` is written into that tensor, which must have its type and shape. It may have any
+  // strides, and may be an input too. If one does not fit, none is written.
+  StatusOr<NamedTensors> run(const NamedTensors& inputs, const NamedTensors& targets = {}) const;
+  // The same in the signature's order. Give an empty Tensor for an input that has a default, and
+  // for an output that has no target.
+  StatusOr<std::vector<Tensor>> run_in_order(std::span<const Tensor> inputs,
+                                             std::span<const Tensor> targets = {}) const;
+
+  // Frees the arenas and bindings that are kept for later runs, which will make them again.
+  void release_memory() const;
 
   // The steps for inputs of any shape. FAILED_PRECONDITION if they depend on the inputs.
   StatusOr<std::vector<StepInfo>> explain() const;
@@ -73,10 +88,9 @@ class Model {
   StatusOr<std::vector<StepInfo>> profile(const NamedTensors& inputs) const;
 
  private:
-  class Impl;
-  explicit Model(std::shared_ptr<Impl> impl) : impl_(std::move(impl)) {}
+  explicit Model(std::shared_ptr<Runner> runner) : runner_(std::move(runner)) {}
 
-  std::shared_ptr<Impl> impl_;
+  std::shared_ptr<Runner> runner_;
 };
 
 }  // namespace tenon

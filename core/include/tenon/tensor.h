@@ -1,11 +1,14 @@
 // Arrays in host memory.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <iosfwd>
 #include <memory>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "tenon/dtype.h"
@@ -18,77 +21,107 @@ using Ints = std::vector<int64_t>;
 inline constexpr int kMaxRank = 32;
 inline constexpr int64_t kMaxElements = int64_t{1} << 40;
 
+// What an element of a resource or variant tensor refers to. Copies of the tensor share it.
+class Object : public std::enable_shared_from_this<Object> {
+ public:
+  virtual ~Object() = default;
+  virtual std::string to_string() const = 0;
+};
+
+struct TensorLayout;
+struct TensorStorage;
+
 // A typed view of shared storage. Copying a Tensor shares the storage.
+//
+// While `function` traces, its arguments and what is computed from them are symbolic: they have a
+// type and a shape but no values. Reading a dimension of one ties the trace to that size.
 class Tensor {
  public:
   // No tensor: what an optional input that is left out looks like.
   Tensor() = default;
 
-  // A dense tensor whose values are not initialised.
+  // A dense tensor whose numbers are not initialised. Strings are empty, and objects null.
   static StatusOr<Tensor> allocate(DType dtype, Ints shape);
 
-  // A dense copy of `values`, which must fill the shape.
+  // Dense copies of the values, which must fill the shape.
   template <typename T>
   static StatusOr<Tensor> from_values(const Ints& shape, const std::vector<T>& values) {
-    return from_bytes(dtype_of<T>, shape, std::as_bytes(std::span(values)));
+    if constexpr (std::is_convertible_v<T, std::string_view>) {
+      return from_strings(shape, {values.begin(), values.end()});
+    } else if constexpr (std::is_same_v<T, bool>) {
+      const std::vector<uint8_t> bytes(values.begin(), values.end());
+      return from_bytes(DType::bool_, shape, std::as_bytes(std::span(bytes)));
+    } else {
+      static_assert(dtype_of<T> != DType::invalid, "there is no tensor of this type");
+      return from_bytes(dtype_of<T>, shape, std::as_bytes(std::span(values)));
+    }
   }
   static StatusOr<Tensor> from_bytes(DType dtype, Ints shape, std::span<const std::byte> bytes);
+  static StatusOr<Tensor> from_strings(Ints shape, const std::vector<std::string_view>& values);
+  // `dtype` is `resource` or `variant`.
+  static StatusOr<Tensor> from_objects(DType dtype, Ints shape,
+                                       const std::vector<std::shared_ptr<Object>>& values);
 
-  // A view of the caller's memory, which must be aligned for the type and stay valid while `owner`
+  // A view of the caller's numbers, which must be aligned for the type and stay valid while `owner`
   // lives. Strides count elements, may be zero or negative, and default to row-major.
   static StatusOr<Tensor> borrow(DType dtype, Ints shape, void* data,
                                  std::shared_ptr<void> owner = nullptr, Ints strides = {});
 
   explicit operator bool() const { return storage_ != nullptr; }
 
-  DType dtype() const { return dtype_; }
-  const Ints& shape() const { return shape_; }
-  const Ints& strides() const { return strides_; }
-  int rank() const { return static_cast<int>(shape_.size()); }
-  int64_t size() const { return size_; }
+  DType dtype() const;
+  int rank() const;
+  // In a symbolic tensor, a dimension that depends on data is -1, and so is the size then.
+  const Ints& shape() const;
+  // A negative axis counts from the end; one that is out of range gives -1.
+  int64_t dim(int axis) const;
+  int64_t size() const;
+  const Ints& strides() const;
   // Of the dense form.
   size_t byte_size() const;
   bool is_dense() const;
+  bool is_symbolic() const;
+  // Its memory must not be written: a variable's value, for one.
+  bool is_read_only() const;
 
-  // The first element.
+  // The first element; null in a symbolic tensor.
   void* data() const;
   // The elements of a dense tensor of `T`; empty for any other tensor.
   template <typename T>
   std::span<T> values() const {
-    if (dtype_ != dtype_of<std::remove_const_t<T>> || !is_dense()) return {};
-    return {static_cast<T*>(data()), static_cast<size_t>(size_)};
+    if (dtype() != dtype_of<std::remove_const_t<T>> || !is_dense() || is_symbolic()) return {};
+    return {static_cast<T*>(data()), static_cast<size_t>(size())};
   }
+  // The elements of a string tensor, valid while it lives; empty for any other tensor.
+  std::vector<std::string_view> strings() const;
+  // The same for a resource or variant tensor.
+  std::vector<std::shared_ptr<Object>> objects() const;
 
+  // A dense tensor with storage of its own.
+  StatusOr<Tensor> copy() const;
   // This tensor if it is dense, otherwise a dense copy.
   StatusOr<Tensor> dense() const;
   // The same elements under another shape; a view if this tensor is dense.
   StatusOr<Tensor> reshaped(Ints shape) const;
 
-  // Tells storages apart. It is never reused, even when an address is.
+  // Tells storages, and versions of one, apart. It is never reused, even when an address is.
   uint64_t storage_id() const;
+  // Call this after changing the elements in place. It gives the storage a new id, so that work
+  // which rests on a guarantee about it is done again.
+  void mark_changed() const;
 
  private:
-  struct Storage;
+  friend struct TensorParts;
 
-  Tensor(DType dtype, Ints shape);
-
-  DType dtype_ = DType::invalid;
-  int64_t size_ = 0;
-  Ints shape_;
-  Ints strides_;
-  std::shared_ptr<Storage> storage_;
+  std::shared_ptr<const TensorLayout> layout_;
+  std::shared_ptr<TensorStorage> storage_;
 };
 
 // Such as "float32[2, 3]".
 std::string type_string(const Tensor& tensor);
 
-struct MemoryInfo {
-  int64_t current = 0;      // bytes in use
-  int64_t peak = 0;         // the most that `current` has been
-  int64_t allocations = 0;  // how many have ever been made
-};
-
-// Counts the tensors and arenas that the core has allocated in host memory.
-MemoryInfo host_memory_info();
+// Such as "float32[2, 2]{{1, 2}, {3, 4}}". A large tensor shows only the ends of each axis.
+std::string to_string(const Tensor& tensor);
+std::ostream& operator<<(std::ostream& out, const Tensor& tensor);
 
 }  // namespace tenon

@@ -32,7 +32,7 @@ TEST(Registry, FindsDevicesInAnySpellingAndOrdersKernels) {
   for (const char* name : {"GOOD", "good:0", "auto"})
     EXPECT_EQ(registry.device(name).name(), "GOOD:0");
   EXPECT_EQ(registry.device("GOOD").type().kernels("Neg")[0].name, "fast");
-  for (const char* name : {"GOOD:1", "GOOD:x", "BAD", ""}) {
+  for (const char* name : {"GOOD:1", "GOOD:-1", "BAD", "/job:worker/GOOD:0"}) {
     EXPECT_TRUE(is_error(catching([&] { registry.device(name); }), StatusCode::kNotFound,
                          "the devices are GOOD:0"));
   }

@@ -17,7 +17,7 @@ TEST(DType, HasTensorFlowsNumbers) {
                                               {"uint64", 23},   {"int4", 29}};
   for (const auto& [name, number] : numbers)
     EXPECT_EQ(static_cast<int>(dtype_from_name(name).value()), number);
-  for (size_t i = 0; i < dtypes().size(); ++i) EXPECT_EQ(static_cast<size_t>(dtypes()[i].dtype), i);
+  for (const DTypeInfo& type : dtypes()) EXPECT_EQ(&info(type.dtype), &type);
   EXPECT_EQ(info(static_cast<DType>(99)).dtype, DType::invalid);
 }
 

@@ -18,7 +18,7 @@ ReadSizes(%"the/sizes") {symbols = [$s]}
 %2 = Reduce(%1) {kind = "max", axes = [0, 2]} : float32[1, "odd name", 1]
 %3 = ArgSort(%2) {axis = 1, descending = true} : int64[1, "odd name", 1]
 %4 = Cast(%3) {to = bfloat16} : bfloat16[1, "odd name", 1]
-%5 = Constant() {value = int4[3]"!\003"} : int4[3]
+%5 = Constant() {value = complex64[1]"\000\000\200?\000\000\000@"} : complex64[1]
 return %0, %4, %5, int64[]{-9223372036854775808}
 )";
   EXPECT_EQ(to_text(*parse_graph(text)), text);

@@ -129,10 +129,12 @@ TEST_F(Fallbacks, AQueuedFaultIsAnErrorAndTheNextRunWorks) {
 }
 
 TEST_F(Fallbacks, AnOpThatNoDeviceHasIsRefusedWithEachReason) {
-  EXPECT_TRUE(is_error(
-      try_model_of("input %x: int4[2] %y = Neg(%x) return %y", {.device = "TINY"}).status(),
-      StatusCode::kUnimplemented,
-      "node 'y' (Neg) (TINY:0: no kernel for int4, CPU:0: no kernel for DT_INT4, REFERENCE:0"));
+  EXPECT_TRUE(is_error(try_model_of("input %x: variant[2] %y = Concat(%x, %x) {axis = 0} return %y",
+                                    {.device = "TINY"})
+                           .status(),
+                       StatusCode::kUnimplemented,
+                       "node 'y' (Concat) (TINY:0: no kernel, CPU:0: resources and variants can "
+                       "only be passed on, reshaped and copied, REFERENCE:0"));
 }
 
 TEST_F(Fallbacks, ConcurrentRunsEachHaveAQueue) {

@@ -1,0 +1,27 @@
+#include "tenon/cancellation.h"
+
+#include <utility>
+
+#include "core/error.h"
+
+namespace tenon {
+namespace {
+
+thread_local const CancellationScope* innermost = nullptr;
+
+}  // namespace
+
+CancellationScope::CancellationScope(std::function<bool()> should_stop)
+    : should_stop_(std::move(should_stop)), outer_(std::exchange(innermost, this)) {}
+
+CancellationScope::~CancellationScope() { innermost = outer_; }
+
+void stop_if_cancelled() {
+  for (const CancellationScope* scope = innermost; scope != nullptr; scope = scope->outer_) {
+    if (scope->should_stop_ && scope->should_stop_()) {
+      fail(StatusCode::kCancelled, "the run was cancelled");
+    }
+  }
+}
+
+}  // namespace tenon

@@ -1,0 +1,37 @@
+// What the copies of a Variable and its handles share.
+#pragma once
+
+#include <mutex>
+#include <string>
+
+#include "tenon/tensor.h"
+
+namespace tenon {
+
+class VariableState final : public Object {
+ public:
+  // These two take over a dense tensor that nothing else refers to.
+  VariableState(std::string name, const Tensor& value);
+  void set_value(const Tensor& value);
+
+  const std::string& name() const { return name_; }
+  DType dtype() const { return dtype_; }
+  const Ints& shape() const { return shape_; }
+  Tensor value() const;
+
+  // Held from the read that an assignment rests on until that assignment. Readers never wait for
+  // it.
+  std::recursive_mutex& update_mutex() { return update_mutex_; }
+
+  std::string to_string() const override;
+
+ private:
+  std::string name_;
+  DType dtype_;
+  Ints shape_;
+  std::recursive_mutex update_mutex_;
+  mutable std::mutex value_mutex_;
+  Tensor value_;
+};
+
+}  // namespace tenon

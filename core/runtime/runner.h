@@ -1,0 +1,86 @@
+// Runs a source on a device, tracing it again whenever a guard fails. Models, functions and eager
+// ops are all runners.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <span>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "core/graph/source.h"
+#include "core/runtime/program.h"
+#include "tenon/model.h"
+
+namespace tenon {
+
+// Any number of threads may use one at once. Failures are thrown.
+class Runner {
+ public:
+  // The pool's device takes the place of `options.device`.
+  Runner(std::shared_ptr<const Source> source, ModelOptions options,
+         std::shared_ptr<WorkspacePool> workspaces);
+
+  const Signature& signature() const { return signature_; }
+  const ModelOptions& options() const { return options_; }
+  const Device& device() const { return placer_.device(); }
+  // Throws FAILED_PRECONDITION if the steps depend on the inputs.
+  const Plan& general_plan() const;
+  // An estimate, without constants and arenas.
+  size_t byte_size() const;
+
+  // Both lists follow the signature. `targets` may be empty, and so may each tensor in it.
+  std::vector<Tensor> run(std::span<const Tensor> inputs, std::span<const Tensor> targets = {},
+                          std::vector<StepInfo>* steps = nullptr);
+
+  void release_memory();
+
+ private:
+  // What one trace takes as given.
+  struct Specialization {
+    bool operator<(const Specialization& other) const {
+      return std::tie(ranks, trust_names, fixed) <
+             std::tie(other.ranks, other.trust_names, other.fixed);
+    }
+
+    Ints ranks;  // of each input, or kNotFed
+    // Whether dimensions of one name are taken to be equal. Exporters reuse names such as "?".
+    bool trust_names = true;
+    SymbolValues fixed;
+  };
+
+  // Where a run with certain input shapes ended up after its misses.
+  struct Shortcut {
+    Specialization specialization;
+    std::weak_ptr<const Program> program;
+  };
+
+  std::vector<Tensor> run_specialised(std::span<const Tensor> inputs, const Request& request,
+                                      Workspace& workspace);
+  std::shared_ptr<const Program> program_for(const Specialization& specialization);
+  std::shared_ptr<const Program> compile(const Specialization& specialization);
+  void trace(Graph& graph, const Specialization& specialization) const;
+  Values add_inputs(Graph& graph, const Specialization& specialization) const;
+  void apply_fallback_policy(const Plan& plan);
+
+  std::shared_ptr<const Source> source_;
+  ModelOptions options_;
+  Signature signature_;
+  Fallback fallback_;
+  Placer placer_;
+  ConstantCache constants_;
+  // The program for the declared inputs, with nothing fixed; null if a rank is open.
+  Ints general_ranks_;
+  std::shared_ptr<const Program> general_;
+  std::atomic<bool> general_has_missed_ = false;
+  LruCache<Specialization, const Program> programs_;
+  LruCache<Ints, const Shortcut> shortcuts_;
+  std::shared_ptr<WorkspacePool> workspaces_;
+  std::mutex warned_mutex_;
+  std::set<std::string> warned_;
+};
+
+}  // namespace tenon
