@@ -43,3 +43,7 @@ set_target_properties(tenon_cli PROPERTIES OUTPUT_NAME tenon)
 
 install(TARGETS tenon_frontends tenon_cli LIBRARY DESTINATION lib RUNTIME DESTINATION bin)
 install(DIRECTORY include/ DESTINATION include)
+
+if(TENON_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()

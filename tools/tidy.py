@@ -69,7 +69,9 @@ def main() -> None:
     cache.mkdir(parents=True, exist_ok=True)
     database = json.loads((build / "compile_commands.json").read_text())
     # clang-tidy checks each of a file's compile commands by itself.
-    entries = {entry["file"]: entry for entry in database}.values()
+    entries = {
+        entry["file"]: entry for entry in database if Path(entry["file"]).is_relative_to(ROOT)
+    }.values()
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         results = list(pool.map(lambda entry: passes(entry, build, cache), entries))
     for stamp in cache.iterdir():

@@ -34,7 +34,7 @@ class TapeSymbol final : public Symbol {
 }  // namespace
 
 Trace::Trace()
-    : caller_device_(current_device()), caller_tf32_scope_(config::TensorFloat32Scope::current()) {
+    : caller_device_(current_device()), caller_tf32_scopes_(config::TensorFloat32Scope::depth()) {
   current_trace = this;
   current_tape = tape_.get();
 }
@@ -138,8 +138,9 @@ Tensor Trace::symbolic_result() {
 // A program has one device and one precision, and must not quietly ignore a scope.
 void Trace::place(const OpRule& rule) {
   Placement here{&current_device()};
-  const config::TensorFloat32Scope* scope = config::TensorFloat32Scope::current();
-  if (scope != caller_tf32_scope_) here.tf32 = scope->enabled();
+  if (config::TensorFloat32Scope::depth() > caller_tf32_scopes_) {
+    here.tf32 = config::tensor_float_32_execution_enabled();
+  }
   if (!placement_) placement_ = here;
   if (here.device != placement_->device) {
     unimplemented(rule.name, " is placed on ", here.device->name(),

@@ -78,7 +78,7 @@ class Trace {
   std::vector<VariableUse> variables_;
   Variables read_;
   const Device& caller_device_;
-  const config::TensorFloat32Scope* caller_tf32_scope_;
+  int caller_tf32_scopes_;
   std::optional<Placement> placement_;
 };
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string_view>
 
 namespace tenon {
@@ -47,13 +48,11 @@ class [[nodiscard]] TensorFloat32Scope {
   TensorFloat32Scope& operator=(const TensorFloat32Scope&) = delete;
   ~TensorFloat32Scope();
 
-  // The innermost one on this thread, or null.
-  static const TensorFloat32Scope* current();
-  bool enabled() const { return enabled_; }
+  // How many are open on this thread.
+  static int depth();
 
  private:
-  bool enabled_;
-  const TensorFloat32Scope* outer_;
+  std::optional<bool> outer_;
 };
 
 // Asks for equal bits from equal inputs, on one machine with one configuration. A run on a device

@@ -1,0 +1,104 @@
+"""Python functions that are traced into graphs."""
+
+import functools
+import inspect
+import threading
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar, overload
+
+from tenon import _convert, _core, _nest
+from tenon._core import Step, Tensor, Variable
+
+Result = TypeVar("Result")
+
+# Each distinct set of Python values among the arguments has traces of its own.
+_MAX_STRUCTURES = 256
+
+
+def _is_tensor(value: Any) -> bool:
+    return type(value) is Tensor or (
+        _convert._is_array(value) and not isinstance(value, Variable | type)
+    )
+
+
+class Function(Generic[Result]):
+    """What `function` returns."""
+
+    def __init__(self, python_function: Callable[..., Result]) -> None:
+        functools.update_wrapper(self, python_function, updated=())
+        self.python_function = python_function
+        self._traces: dict[_nest.Structure, _core.TraceCache] = {}
+        self._tracing_count = 0
+        self._lock = threading.Lock()
+        self._attribute: str | None = None
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Result:
+        traces, tensors, body = self._prepare(args, kwargs)
+        results, structure = traces.call(tensors, body)
+        return _nest.rebuild(structure, iter(results))  # type: ignore[no-any-return]
+
+    def profile(self, *args: Any, **kwargs: Any) -> list[Step]:
+        """Runs once, and gives the steps that were taken."""
+        traces, tensors, body = self._prepare(args, kwargs)
+        return traces.profile(tensors, body)
+
+    def experimental_get_tracing_count(self) -> int:
+        """How often the Python function has been called."""
+        return self._tracing_count
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._attribute = name
+
+    def __get__(self, instance: Any, owner: type | None = None) -> "Function[Result]":
+        """As a method, it has traces for each object, which go when the object does."""
+        if instance is None:
+            return self
+        key = f"_traced_{self._attribute}_{id(self)}"
+        bound: Function[Result] | None = vars(instance).get(key)
+        # A copy of an object has its original's attributes.
+        if bound is None or bound.python_function.__self__ is not instance:  # type: ignore[attr-defined]
+            bound = vars(instance)[key] = Function(self.python_function.__get__(instance))
+        return bound
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Function, (self.python_function,)
+
+    def _prepare(
+        self, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> tuple[_core.TraceCache, list[Any], Any]:
+        if kwargs:
+            bound = inspect.signature(self.python_function).bind(*args, **kwargs)
+            args, kwargs = bound.args, bound.kwargs
+        tensors: list[Any] = []
+        structure = _nest.flatten((args, kwargs), _is_tensor, tensors)
+        with self._lock:
+            traces = self._traces.pop(structure, None) or _core.TraceCache()
+            self._traces[structure] = traces  # the most recent comes last
+            if len(self._traces) > _MAX_STRUCTURES:
+                del self._traces[next(iter(self._traces))]
+        return traces, tensors, functools.partial(self._trace, structure)
+
+    def _trace(
+        self, structure: _nest.Structure, symbols: list[Tensor]
+    ) -> tuple[list[Tensor], _nest.Structure]:
+        self._tracing_count += 1
+        args, kwargs = _nest.rebuild(structure, iter(symbols))
+        results: list[Any] = []
+        returned = _nest.flatten(
+            self.python_function(*args, **kwargs), lambda leaf: leaf is not None, results
+        )
+        return [_convert.convert_to_tensor(result) for result in results], returned
+
+
+@overload
+def function(func: Callable[..., Result]) -> Function[Result]: ...
+@overload
+def function() -> Callable[[Callable[..., Result]], Function[Result]]: ...
+def function(func: Any = None) -> Any:
+    """Traces `func` into a graph that is optimised as a whole, and runs that graph on each call.
+
+    Tensors and arrays among the arguments, which may be nested in lists, tuples and dicts, become
+    symbolic tensors. There is one trace for each device, each set of their types and ranks, and each
+    set of values of the other arguments. Dimensions stay symbolic, except those that `func` reads.
+    """
+    return Function if func is None else Function(func)

@@ -1,0 +1,109 @@
+"""Models from files."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
+
+from numpy.typing import NDArray
+
+from tenon import _core, config
+from tenon._core import Step, TensorSpec
+from tenon._typing import TensorLike
+
+
+class Model:
+    """A program that is ready to run on a device, from any number of threads. See `load`."""
+
+    def __init__(self, model: _core.Model) -> None:
+        self._model = model
+
+    @property
+    def inputs(self) -> list[TensorSpec]:
+        return self._model.inputs
+
+    @property
+    def outputs(self) -> list[TensorSpec]:
+        return self._model.outputs
+
+    @property
+    def metadata(self) -> dict[str, str]:
+        return self._model.metadata
+
+    @property
+    def device(self) -> str:
+        return self._model.device
+
+    def run(
+        self,
+        inputs: Mapping[str, TensorLike] | Sequence[TensorLike],
+        outputs: Mapping[str, Any] | None = None,
+    ) -> dict[str, NDArray[Any]]:
+        """Runs the model on inputs by name, or in order, and gives its outputs by name.
+
+        Arrays are read where they are, and must have the declared types. An output that is named in
+        `outputs` is written into that array, which must have its type and shape.
+        """
+        results: dict[str, NDArray[Any]] = self._model.run(self._named(inputs), dict(outputs or {}))
+        return results
+
+    def explain(self) -> list[Step]:
+        """The steps for inputs of any shape."""
+        return self._model.explain()
+
+    def profile(self, inputs: Mapping[str, TensorLike] | Sequence[TensorLike]) -> list[Step]:
+        """Runs once, and gives the steps that were taken with their algorithms and times."""
+        return self._model.profile(self._named(inputs))
+
+    def release_memory(self) -> None:
+        """Frees the arenas and bindings that are kept for later runs, which will make them again."""
+        self._model.release_memory()
+
+    def _named(self, inputs: Any) -> dict[str, Any]:
+        if isinstance(inputs, dict | Mapping):
+            return dict(inputs)
+        names = [spec.name for spec in self.inputs]
+        if not isinstance(inputs, list | tuple) or len(inputs) > len(names):
+            raise TypeError(f"expected a dict or a list of these inputs: {', '.join(names)}")
+        return dict(zip(names, inputs, strict=False))
+
+
+def load(
+    source: str | os.PathLike[str] | bytes | bytearray | memoryview,
+    device: str = "auto",
+    *,
+    const_inputs: Sequence[str] = (),
+    shapes: Mapping[str, Sequence[int | None]] | None = None,
+    dims: Mapping[str, int] | None = None,
+    fallback: Literal["warn", "error", "allow"] | None = None,
+    threads: int | None = None,
+    tf32: bool | None = None,
+    verify_constants: bool | None = None,
+    optimize: bool = True,
+    folder: str | os.PathLike[str] = "",
+) -> Model:
+    """Reads a model from a path or from bytes, and makes it ready to run on the device.
+
+    `const_inputs` are treated as `guarantee_const` does. `shapes` fixes the shapes of inputs, where
+    None leaves a dimension open, and `dims` fixes dimensions by name. The options that are None
+    follow `tenon.config`. For a model in bytes, `folder` is where its external data is.
+    """
+    if isinstance(const_inputs, str):
+        raise TypeError("const_inputs is a list of names")
+    options = _core.ModelOptions()
+    options.device = device
+    options.const_inputs = list(const_inputs)
+    options.shapes = {
+        name: [-1 if size is None else size for size in shape]
+        for name, shape in (shapes or {}).items()
+    }
+    options.dims = dict(dims or {})
+    options.fallback = None if fallback is None else config._policy(fallback)
+    options.threads = threads
+    options.tf32 = tf32
+    options.verify_constants = verify_constants
+    options.optimize = optimize
+    if isinstance(source, bytes | bytearray | memoryview):
+        return Model(_core.load_bytes(bytes(source), options, os.fsencode(folder)))
+    return Model(_core.load_file(os.fsencode(source), options))
