@@ -3,3 +3,6 @@ add_compile_definitions(TENON_VERSION="${PROJECT_VERSION}")
 
 add_subdirectory(reference)
 add_subdirectory(cpu)
+if(TENON_WITH_CUDA)
+  add_subdirectory(cuda)
+endif()

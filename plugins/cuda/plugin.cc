@@ -1,0 +1,25 @@
+#include <string>
+
+#include "plugins/cuda/device.h"
+#include "plugins/cuda/kernels.h"
+
+namespace tenon::cuda {
+namespace {
+
+void add_plugin(const TenonHost* host) {
+  // The versions of the headers, since no library may be loaded yet.
+  const std::string libraries = "built for CUDA " + version_text(CUDART_VERSION) + ", cuBLASLt " +
+                                std::to_string(CUBLAS_VER_MAJOR) + "." +
+                                std::to_string(CUBLAS_VER_MINOR);
+  plugin::Registrar registrar(
+      host, {.name = "cuda", .version = TENON_VERSION, .libraries = libraries.c_str()});
+  registrar.add_device_type(device_type());
+  add_matmul_kernels(registrar);
+}
+
+}  // namespace
+}  // namespace tenon::cuda
+
+TenonCode tenon_plugin_init(const TenonHost* host, TenonError* error) {
+  return tenon::plugin::guard(error, [&] { tenon::cuda::add_plugin(host); });
+}
