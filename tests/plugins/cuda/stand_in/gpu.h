@@ -1,0 +1,50 @@
+// A stand-in for libcudart and libcublasLt that runs on the CPU, and is strict where a GPU might
+// forgive. This header is what the two libraries share.
+//
+// A device address cannot be dereferenced, fresh memory is NaN, and every access is checked against
+// its allocation and its GPU. Nothing happens until a stream is waited for. A broken rule is
+// explained on standard error.
+//
+//   TENON_STAND_IN_GPUS       compute capabilities, such as "9.0,7.5"; the default is "9.0"
+//   TENON_STAND_IN_MEMORY     the bytes on each GPU; the default is 1 GiB
+//   TENON_STAND_IN_FAULT_AT   N: the Nth product meets an illegal address, a sticky error
+//   TENON_STAND_IN_MAX_BATCH  N: no algorithm takes more than N matrices in one call
+//   TENON_STAND_IN_LOG        a file that gets a line for each upload, download and product
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstdint>
+#include <functional>
+#include <stdexcept>
+#include <string>
+
+namespace tenon::stand_in {
+
+// A broken rule.
+struct Violation : std::logic_error {
+  using std::logic_error::logic_error;
+};
+
+inline void require(bool condition, const char* rule) {
+  if (!condition) throw Violation(rule);
+}
+
+void report(const Violation& violation);
+
+// The environment variable TENON_STAND_IN_`name`.
+int64_t setting(const std::string& name, int64_t otherwise);
+void log(const std::string& event);
+
+int current_gpu();
+int major_version(int gpu);
+// Whether a sticky error has happened.
+bool has_faulted();
+
+// Where `size` bytes of the current GPU's memory really are. For queued work only.
+char* resolve(const void* address, size_t size);
+
+// Work that throws a Violation gives the sticky error cudaErrorIllegalAddress.
+void enqueue(cudaStream_t stream, std::function<void()> work);
+
+}  // namespace tenon::stand_in
