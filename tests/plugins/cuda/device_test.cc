@@ -1,8 +1,11 @@
 // The CUDA device's memory, streams and errors.
+#include "tenon/device.h"
+
 #include <cuda_runtime_api.h>
 #include <sys/wait.h>
 
 #include <iostream>
+#include <memory>
 #include <thread>
 
 #include "tests/plugins/cuda/fixture.h"
@@ -89,14 +92,18 @@ TEST_F(CudaDevice, RunsAgainAfterRunningOutOfMemory) {
   EXPECT_TRUE(matches_reference(text, model, random_inputs(model)));
 }
 
-TEST_F(CudaDevice, GivesAllMemoryBack) {
+TEST_F(CudaDevice, CountsItsMemoryAndGivesAllOfItBack) {
+  const auto in_use = [] { return unwrap(config::get_memory_info("GPU:0")).current; };
   {
     ModelOptions options = strictly_on("CUDA");
     options.const_inputs = {"w"};
     const Model model = model_of(kLayers, options);
     run(model, random_inputs(model));
+    EXPECT_GT(in_use(), 32 * 32 * 4);
   }
+  EXPECT_EQ(in_use(), 0);
   void* everything = nullptr;
+  ASSERT_EQ(cudaSetDevice(0), cudaSuccess);
   ASSERT_EQ(cudaMalloc(&everything, kMemory), cudaSuccess);
   EXPECT_EQ(cudaFree(everything), cudaSuccess);
 }
