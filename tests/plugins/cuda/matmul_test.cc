@@ -44,6 +44,9 @@ TEST_F(CudaMatMul, MatchesTheReferenceInEveryFormAndType) {
       {{2, 1, 5, 17}, {4, 17, 3}},
       {{2, 4, 5, 7}, {2, 1, 7, 3}},
       {{2, 1, 3, 1, 5, 7}, {4, 1, 2, 7, 3}},
+      // Later calls find one operand less aligned than the other.
+      {{4, 1, 8, 8}, {2, 8, 3}},
+      {{2, 1, 3, 8}, {4, 8, 8}},
   };
   for (const auto& [type, tolerance] : kTypes) {
     for (const auto& [a, b] : shapes) {
