@@ -30,6 +30,9 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=
 add_library(tenon_internal INTERFACE)
 target_include_directories(tenon_internal INTERFACE "${PROJECT_SOURCE_DIR}")
 
+# Before the core, which reports whether the build has CUDA.
+include(plugins/cuda/toolkit.cmake)
+
 add_subdirectory(plugin_api)
 add_subdirectory(core)
 add_subdirectory(plugins)

@@ -55,3 +55,7 @@ foreach(program run_many bench_new_lengths)
 endforeach()
 
 add_custom_target(tenon_tests DEPENDS base_tests runtime_tests run_many bench_new_lengths)
+
+if(TENON_WITH_CUDA)
+  add_subdirectory(plugins/cuda)
+endif()

@@ -17,6 +17,8 @@ class Tenon:
         self.folder = folder
         self.program = program
         self.environment = {k: v for k, v in os.environ.items() if k != "TENON_PLUGIN_PATH"}
+        # So that the devices are the same on a machine with a GPU. The stand-in does not read it.
+        self.environment["CUDA_VISIBLE_DEVICES"] = ""
 
     def call(self, *arguments):
         command = [str(word) for word in (self.program, *arguments)]
