@@ -2,6 +2,10 @@ find_package(absl REQUIRED)
 find_package(Boost 1.74 REQUIRED CONFIG)
 find_package(Threads REQUIRED)
 
+# Nothing replaces the library's own functions, so its calls to them may be direct or inlined.
+add_compile_options(-fno-semantic-interposition)
+add_link_options(LINKER:-Bsymbolic-functions)
+
 add_library(tenon_core_headers INTERFACE)
 target_include_directories(tenon_core_headers INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}/include")
 target_link_libraries(tenon_core_headers INTERFACE

@@ -9,9 +9,10 @@
 namespace tenon {
 namespace {
 
+constinit const TensorLayout kNoLayout;
+
 const TensorLayout& layout_or_none(const std::shared_ptr<const TensorLayout>& layout) {
-  static const auto* const none = new TensorLayout;
-  return layout ? *layout : *none;
+  return layout ? *layout : kNoLayout;
 }
 
 bool holds_objects(DType dtype) { return dtype == DType::resource || dtype == DType::variant; }

@@ -1,4 +1,6 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/samples")
 
-add_executable(digits digits/digits.cc)
-target_link_libraries(digits PRIVATE Tenon::tenon)
+foreach(sample digits guarantee_const load_plugin select_device tf32_precision)
+  add_executable(${sample} ${sample}/${sample}.cc)
+  target_link_libraries(${sample} PRIVATE Tenon::tenon)
+endforeach()

@@ -25,6 +25,7 @@ add_executable(base_tests
 target_link_libraries(base_tests PRIVATE test_support tenon_base rapidcheck)
 
 add_executable(runtime_tests
+  core/eager/eager_test.cc
   core/passes/algebra_test.cc
   core/passes/composites_test.cc
   core/passes/convolutions_test.cc

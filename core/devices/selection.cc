@@ -13,6 +13,18 @@ thread_local const Device* scoped = nullptr;
 
 Registry& registry() { return Registry::global_with_installed(); }
 
+struct CapabilityText {
+  std::string operator()(bool flag) const { return flag ? "true" : "false"; }
+  std::string operator()(const Ints& numbers) const { return cat("[", join(numbers), "]"); }
+  std::string operator()(const std::vector<DType>& types) const {
+    return cat("[", join(types, [](DType dtype) { return name(dtype); }), "]");
+  }
+  template <typename T>
+  std::string operator()(const T& value) const {
+    return cat(value);
+  }
+};
+
 using Physical = std::pair<config::PhysicalDevice, const Device*>;
 
 std::vector<Physical> physical_devices(const std::string& device_type) {
@@ -57,6 +69,10 @@ DeviceScope::~DeviceScope() {
 
 StatusOr<DeviceScope> device(const std::string& name) {
   return catching([&] { return DeviceScope(&device_named(name)); });
+}
+
+std::string to_string(const Capability& capability) {
+  return std::visit(CapabilityText(), capability);
 }
 
 bool DeviceInfo::has(const std::string& capability) const {

@@ -53,12 +53,6 @@ Rule gelu_tanh_rule() {
   return activation_rule("GeluTanh", x, gated(x, {Pattern("Tanh", {inner}) + 1}));
 }
 
-// max(x, 0) = Relu(x)
-Rule relu_rule() {
-  const Pattern x;
-  return activation_rule("Relu", x, {Pattern("Max", {x, 0})});
-}
-
 // min(max(x, low), high) = Clip(x)
 Rule clip_rule() {
   const Pattern x;
@@ -117,6 +111,12 @@ Value join_layer_norm_affine(Value root, const Uses& uses) {
 }
 
 }  // namespace
+
+// max(x, 0) = Relu(x)
+Rule relu_rule() {
+  const Pattern x;
+  return activation_rule("Relu", x, {Pattern("Max", {x, 0})});
+}
 
 Rules composite_rules() {
   return {gelu_rule(), gelu_tanh_rule(),  relu_rule(),

@@ -24,7 +24,7 @@ std::unique_ptr<Graph> run_passes(const Graph& graph, const Placer& placer, bool
     run(scale_folding_rules());
     run(legalize);
     run(algebra_rules() + transpose_sinking_rules());
-    run(epilogue_rules(placer));
+    run(Rules{relu_rule()} + epilogue_rules(placer));
     run(algebra_rules() + transpose_cleanup_rules());
   }
   // Last as well, because a device may decline what the rules above made of a node.

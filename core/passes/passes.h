@@ -12,6 +12,8 @@ namespace tenon {
 Rules algebra_rules();
 // Recognises composites that an exporter wrote out.
 Rules composite_rules();
+// One of those, for a Relu that was decomposed for a device which takes it only as an epilogue.
+Rule relu_rule();
 // Moves constant scales and shifts, such as a batch norm, into a convolution's or matmul's weights.
 Rules scale_folding_rules();
 // Moves transposes towards the outputs, until they cancel or a matmul absorbs them.

@@ -71,7 +71,7 @@ Outcome Program::run(const Request& request, Workspace& workspace) const {
   key = {0, settings.threads, settings.tf32 ? 1 : 0, settings.deterministic ? 1 : 0,
          settings.options_version};
   for (const Tensor& input : inputs)
-    key.insert(key.end(), input.shape().begin(), input.shape().end());
+    for (const int64_t dim : input.shape()) key.push_back(dim);
   std::shared_ptr<const BoundSegment> previous;
   Ints sizes;
   for (const Segment& segment : plan_.segments) {

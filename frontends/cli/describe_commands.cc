@@ -120,9 +120,7 @@ void show_devices(const Arguments& arguments) {
   for (const DeviceInfo& device : list_devices()) {
     devices.push_back({device.name, device.description});
     for (const auto& [name, value] : device.capabilities) {
-      const Json json = std::visit(CapabilityJson{}, value);
-      devices.push_back(
-          {"", cat("  ", name, ": ", json.is_string() ? json.get<std::string>() : json.dump())});
+      devices.push_back({"", cat("  ", name, ": ", tenon::to_string(value))});
     }
   }
   for (const auto& item : unavailable.items())

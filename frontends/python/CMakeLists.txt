@@ -30,6 +30,7 @@ nanobind_add_stub(tenon_python_package
   OUTPUT "${package}/_core.pyi"
   MARKER_FILE "${package}/py.typed"
   PYTHON_PATH "${PROJECT_BINARY_DIR}/python"
+  PATTERN_FILE "${CMAKE_CURRENT_SOURCE_DIR}/stub_patterns.txt"
   INCLUDE_PRIVATE
   DEPENDS tenon_python ${copies})
 

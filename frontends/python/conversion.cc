@@ -1,5 +1,7 @@
 #include "frontends/python/conversion.h"
 
+#include <nanobind/stl/vector.h>
+
 #include <optional>
 
 #include "core/tensor_parts.h"
@@ -77,6 +79,9 @@ DType leading_dtype(std::span<const nb::handle> values) {
 
 ShapeLike to_sizes(nb::handle value) {
   if (const Tensor tensor = own_tensor(value)) return tensor;
+  if (PyTuple_CheckExact(value.ptr()) || PyList_CheckExact(value.ptr())) {
+    if (Ints sizes; nb::try_cast(value, sizes, false)) return sizes;
+  }
   return convert_in_python("to_sizes", value, DType::invalid);
 }
 

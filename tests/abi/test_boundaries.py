@@ -67,7 +67,10 @@ def owner(include):
         ("plugin_api", {"plugin_api"}),
         ("core", {"core", "plugin_api", "absl", "boost"}),
         ("plugins", {"plugins", "plugin_api", "hwy", "oneapi", "sys"}),
-        ("frontends", {"frontends", "core", "absl", "CLI", "nlohmann", "protozero", "sys"}),
+        (
+            "frontends",
+            {"frontends", "core", "absl", "CLI", "nanobind", "nlohmann", "protozero", "sys"},
+        ),
     ],
 )
 def test_dependencies_point_one_way(folder, allowed):

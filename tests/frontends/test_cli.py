@@ -55,6 +55,23 @@ def test_explain(tenon):
     assert all("ms" in step for step in tenon.json("explain", model, "--shape", "a=3x2")["steps"])
 
 
+def test_tf32_and_plugin_options(tenon):
+    model = "(float[n, k] a, float[k, m] b) => (float[n, m] y) { y = MatMul(a, b) }"
+    a, b = np.full((1, 1024), 1 + 2**-12, np.float32), np.ones((1024, 1), np.float32)
+    emulated = ["--device", "REFERENCE", "--option", "reference.emulate_tf32=1"]
+    for options, expected, precision in [
+        (emulated, 1024, "tf32"),
+        ([*emulated, "--tf32", "off"], 1024.25, "float32"),
+        (["--tf32", "on"], 1024.25, "float32"),
+    ]:
+        assert tenon.run(model, {"a": a, "b": b}, *options)["y"] == expected
+        steps = tenon.json("explain", tenon.save(model), *options)["steps"]
+        assert steps[0]["precision"] == precision
+    devices = tenon.json("devices", *emulated[2:])["devices"]
+    assert [device["capabilities"]["tf32"] for device in devices] == [False, True]
+    assert "no plugin named 'acme'" in tenon.refusal(model, None, "--option", "acme.fast=1")
+
+
 def test_the_graph_that_explain_prints_can_be_run(tenon):
     graph = tenon.folder / "graph.txt"
     graph.write_text(tenon.text("explain", tenon.save(ADD), "--graph"))

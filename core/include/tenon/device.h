@@ -24,6 +24,9 @@ namespace tenon {
 using Capability =
     std::variant<bool, int64_t, double, std::string, std::vector<int64_t>, std::vector<DType>>;
 
+// Such as "true" or "[9, 0]".
+std::string to_string(const Capability& capability);
+
 struct DeviceInfo {
   // Whether it advertises the capability, as anything but false.
   bool has(const std::string& capability) const;

@@ -42,7 +42,7 @@ def constant(
 
 
 def convert_to_tensor(value: TensorLike, dtype: DTypeLike | None = None) -> Tensor:
-    """As `constant`. Python's numbers become bool, int32 (int64 if they must), float32 or complex128.
+    """As `constant`. Python's numbers become bool, int32 (or int64), float32 or complex128.
 
     An array is cast to `dtype`. A tensor of another type is refused, and so is a float for an
     integer type and an integer that the type cannot hold.
@@ -50,6 +50,8 @@ def convert_to_tensor(value: TensorLike, dtype: DTypeLike | None = None) -> Tens
     wanted = None if dtype is None else as_dtype(dtype)
     if wanted is not None and (wanted.is_ref or wanted.as_datatype_enum == 0):
         raise TypeError(f"no tensor has the type {wanted.name}")
+    if type(value) is np.ndarray and wanted is None:
+        return _from_array(value)
     if isinstance(value, Tensor | Variable):
         if wanted not in (None, value.dtype):
             raise TypeError(f"expected {as_dtype(wanted).name}, got {value.dtype.name}; cast it")
@@ -127,8 +129,9 @@ def _is_array(value: Any) -> bool:
     )
 
 
-def _element_type(dtype: DType) -> Any:
-    return dtype.as_numpy_dtype[0] if dtype.is_quantized else dtype.as_numpy_dtype
+def _element_type(dtype: DType) -> np.dtype[Any]:
+    own: np.dtype[Any] = np.dtype(dtype.as_numpy_dtype)
+    return own[0] if dtype.is_quantized else own
 
 
 def _shifts(dtype: DType) -> NDArray[np.uint8]:

@@ -98,7 +98,7 @@ def function(func: Any = None) -> Any:
     """Traces `func` into a graph that is optimised as a whole, and runs that graph on each call.
 
     Tensors and arrays among the arguments, which may be nested in lists, tuples and dicts, become
-    symbolic tensors. There is one trace for each device, each set of their types and ranks, and each
-    set of values of the other arguments. Dimensions stay symbolic, except those that `func` reads.
+    symbolic tensors. There is one trace for each device, each set of their types and ranks, and
+    each set of values of the other arguments. Dimensions stay symbolic, unless `func` reads them.
     """
     return Function if func is None else Function(func)

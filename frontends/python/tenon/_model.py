@@ -57,7 +57,7 @@ class Model:
         return self._model.profile(self._named(inputs))
 
     def release_memory(self) -> None:
-        """Frees the arenas and bindings that are kept for later runs, which will make them again."""
+        """Frees the arenas and bindings that are kept for later runs, which make them again."""
         self._model.release_memory()
 
     def _named(self, inputs: Any) -> dict[str, Any]:

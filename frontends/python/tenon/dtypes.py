@@ -9,6 +9,7 @@ from __future__ import annotations
 import builtins
 import dataclasses
 import enum
+import functools
 from typing import Any
 
 import numpy as np
@@ -173,7 +174,7 @@ def all_dtypes() -> list[DType]:
 
 
 def as_dtype(type_value: DTypeLike) -> DType:
-    """The type with this number or name, or the counterpart of a NumPy, Python or TensorFlow type."""
+    """The type with this number or name, or the twin of a NumPy, Python or TensorFlow type."""
     if isinstance(type_value, DType):
         return type_value
     key: Any = getattr(type_value, "as_datatype_enum", type_value)
@@ -197,7 +198,13 @@ def _numpy_name(value: Any) -> str:
         return "string"
     if dtype.names and dtype.names[0].startswith("q") and len(dtype.names) == 1:
         return str(dtype.names[0]) if dtype[0].name == dtype.names[0][1:] else ""
-    return str(dtype.name)
+    return _numpy_type_name(dtype.type)
+
+
+@functools.cache
+def _numpy_type_name(scalar_type: type) -> str:
+    """NumPy takes microseconds to work a name out."""
+    return str(np.dtype(scalar_type).name)
 
 
 def __getattr__(name: str) -> DType:

@@ -100,7 +100,7 @@ def test_constant_folding_never_uses_it(emulated):
 
 
 def test_convolutions_obey_it(emulated):
-    text = "(float[1, 1024, 1, 1] x, float[1, 1024, 1, 1] w) => (float[1, 1, 1, 1] y) { y = Conv(x, w) }"
+    text = "(float[1,1024,1,1] x, float[1,1024,1,1] w) => (float[1,1,1,1] y) { y = Conv(x, w) }"
     inputs = [array.reshape(1, 1024, 1, 1) for array in (A, B)]
     for enabled, expected in [(True, TF32), (False, FULL)]:
         model = tenon.load(parse_model(text).SerializeToString(), tf32=enabled)

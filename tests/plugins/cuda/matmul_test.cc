@@ -108,6 +108,14 @@ TEST_F(CudaMatMul, AppliesBiasResidualAndRelu) {
   }
 }
 
+TEST_F(CudaMatMul, TakesAReluThatNoDeviceHasAKernelFor) {
+  const std::string text =
+      "input %a: float16[n, 8] input %b: float16[8, 3] %c = MatMul(%a, %b) %y = Relu(%c) return %y";
+  const Model model = model_of(text, strictly_on("CUDA"));
+  EXPECT_EQ(ops_of(model), "upload upload FusedMatMul download");
+  EXPECT_TRUE(matches_reference(text, model, random_inputs(model), 1e-3));
+}
+
 TEST_F(CudaMatMul, LeavesOtherActivationsToTheHost) {
   for (const char* activation : {"Gelu", "Tanh", "Sigmoid"}) {
     const std::string text = cat("input %a: float32[5, 4] input %b: float32[4, 3] ",
