@@ -18,6 +18,7 @@ add_library(tenon_base OBJECT
   dtype.cc
   elements.cc
   error.cc
+  fork_guard.cc
   host_memory.cc
   tensor.cc
   tensor_parts.cc

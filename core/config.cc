@@ -6,6 +6,8 @@
 #include <mutex>
 #include <utility>
 
+#include "core/scope_stack.h"
+
 namespace tenon {
 namespace {
 
@@ -26,8 +28,7 @@ Config& global() {
   return *instance;
 }
 
-thread_local std::optional<bool> scoped_tf32;
-thread_local int tf32_scopes = 0;
+thread_local ScopeStack<bool> tf32_scopes;
 
 const char* label(LogLevel level) {
   if (level == LogLevel::kInfo) return "info";
@@ -54,18 +55,12 @@ void set_log_device_placement(bool enabled) { global().log_placement = enabled; 
 int intra_op_threads() { return global().threads; }
 void set_intra_op_threads(int threads) { global().threads = std::max(threads, 0); }
 
-bool tensor_float_32_execution_enabled() { return scoped_tf32.value_or(global().tf32); }
+bool tensor_float_32_execution_enabled() { return tf32_scopes.innermost_or(global().tf32); }
 void enable_tensor_float_32_execution(bool enabled) { global().tf32 = enabled; }
 
-TensorFloat32Scope::TensorFloat32Scope(bool enabled) : outer_(std::exchange(scoped_tf32, enabled)) {
-  ++tf32_scopes;
-}
-
-TensorFloat32Scope::~TensorFloat32Scope() {
-  scoped_tf32 = --tf32_scopes > 0 ? outer_ : std::nullopt;
-}
-
-int TensorFloat32Scope::depth() { return tf32_scopes; }
+TensorFloat32Scope::TensorFloat32Scope(bool enabled) { tf32_scopes.open(this, enabled); }
+TensorFloat32Scope::~TensorFloat32Scope() { tf32_scopes.close(this); }
+int TensorFloat32Scope::depth() { return tf32_scopes.depth(); }
 
 bool is_op_determinism_enabled() { return global().determinism; }
 void enable_op_determinism() { global().determinism = true; }

@@ -48,6 +48,18 @@ std::pair<uintptr_t, uintptr_t> extent_in_memory(const Tensor& tensor) {
   return {begin, end};
 }
 
+void append_addresses(const Tensor& tensor, std::vector<std::pair<uintptr_t, int>>& elements) {
+  const int width = info(tensor.dtype()).size();
+  for (int64_t position = 0; position < tensor.size(); ++position) {
+    auto address = reinterpret_cast<uintptr_t>(tensor.data());
+    int64_t rest = position;
+    for (int axis = tensor.rank(); axis-- > 0; rest /= tensor.dim(axis)) {
+      address += rest % tensor.dim(axis) * tensor.strides()[axis] * width;
+    }
+    elements.emplace_back(address, width);
+  }
+}
+
 }  // namespace
 
 uint64_t TensorStorage::next_id() {
@@ -115,6 +127,17 @@ void copy_elements(const Tensor& from, const Tensor& to) {
     default:
       return copy_strided<16>(source, in, target, out, 0);
   }
+}
+
+bool overlap(const Tensor& a, const Tensor& b) {
+  if (!may_overlap(a, b)) return false;
+  if (a.is_dense() && b.is_dense()) return true;
+  std::vector<std::pair<uintptr_t, int>> elements;
+  append_addresses(a, elements);
+  append_addresses(b, elements);
+  std::ranges::sort(elements);
+  const auto meet = [](const auto& x, const auto& y) { return x.first + x.second > y.first; };
+  return std::ranges::adjacent_find(elements, meet) != elements.end();
 }
 
 bool may_overlap(const Tensor& a, const Tensor& b) {

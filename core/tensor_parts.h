@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <utility>
 
@@ -38,6 +39,8 @@ struct TensorStorage {
   HostMemory memory;            // unless it is borrowed
   std::shared_ptr<void> owner;  // of borrowed memory, or of what strings and objects point to
   std::shared_ptr<const Symbol> symbol;
+  // For a lender that makes new tensors over this storage: whether it might still make one.
+  std::function<bool()> may_be_lent_again;
   std::atomic<uint64_t> id = next_id();
   bool is_borrowed = false;
   bool is_read_only = false;
@@ -78,5 +81,7 @@ void copy_elements(const Tensor& from, const Tensor& to);
 
 // Whether the spans of memory between their first and last bytes meet.
 bool may_overlap(const Tensor& a, const Tensor& b);
+// Whether they have a byte in common. It visits each element of views that may overlap.
+bool overlap(const Tensor& a, const Tensor& b);
 
 }  // namespace tenon

@@ -60,9 +60,7 @@ class Registry {
   std::atomic<int64_t> options_version_ = 0;
 };
 
-// The device of this thread's innermost scope, or null.
-const Device* scoped_device();
-// That device, or else the preferred one.
+// The device of this thread's innermost scope, or else the preferred one.
 const Device& current_device();
 // A device of the process's registry, as this thread would name it.
 const Device& device_named(const std::string& name);

@@ -5,11 +5,12 @@
 #include "absl/strings/ascii.h"
 #include "core/devices/registry.h"
 #include "core/error.h"
+#include "core/scope_stack.h"
 
 namespace tenon {
 namespace {
 
-thread_local const Device* scoped = nullptr;
+thread_local ScopeStack<const Device*> scopes;
 
 Registry& registry() { return Registry::global_with_installed(); }
 
@@ -52,20 +53,18 @@ const Device& device_behind(const config::PhysicalDevice& physical, const std::s
 
 }  // namespace
 
-const Device* scoped_device() { return scoped; }
-
-const Device& current_device() { return scoped != nullptr ? *scoped : registry().preferred(); }
-
-const Device& device_named(const std::string& name) { return registry().device(name, scoped); }
-
-DeviceScope::DeviceScope(const Device* device) : outer_(std::exchange(scoped, device)) {}
-
-DeviceScope::DeviceScope(DeviceScope&& other) noexcept
-    : outer_(std::exchange(other.outer_, std::nullopt)) {}
-
-DeviceScope::~DeviceScope() {
-  if (outer_) scoped = *outer_;
+const Device& current_device() {
+  const Device* scoped = scopes.innermost_or(nullptr);
+  return scoped != nullptr ? *scoped : registry().preferred();
 }
+
+const Device& device_named(const std::string& name) {
+  return registry().device(name, scopes.innermost_or(nullptr));
+}
+
+DeviceScope::DeviceScope(const Device* device) { scopes.open(this, device); }
+DeviceScope::DeviceScope(DeviceScope&& other) noexcept { scopes.rename(&other, this); }
+DeviceScope::~DeviceScope() { scopes.close(this); }
 
 StatusOr<DeviceScope> device(const std::string& name) {
   return catching([&] { return DeviceScope(&device_named(name)); });

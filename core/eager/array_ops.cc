@@ -188,7 +188,8 @@ Result expand_dims(In x, int axis) {
 
 Result squeeze(In x, const std::optional<Ints>& axes) {
   Ints chosen = axes.value_or(Ints());
-  for (int axis = 0; !axes && x.tensor() != nullptr && axis < x.tensor()->rank(); ++axis) {
+  const bool all = chosen.empty();
+  for (int axis = 0; all && x.tensor() != nullptr && axis < x.tensor()->rank(); ++axis) {
     const int64_t size = x.tensor()->dim(axis);
     if (size < 0)
       return absl::InvalidArgumentError("Squeeze: the shape depends on data, so give the axes");

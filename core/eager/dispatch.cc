@@ -8,6 +8,7 @@
 #include "core/devices/registry.h"
 #include "core/eager/trace.h"
 #include "core/error.h"
+#include "core/fork_guard.h"
 #include "core/tensor_parts.h"
 #include "tenon/ops.h"
 
@@ -89,6 +90,7 @@ std::shared_ptr<const TapeRunner> runner_for(const OpRule& rule, std::span<const
 
 Tensor dispatch(const OpRule& rule, std::span<const Tensor> operands, const Ints& params,
                 const std::string& name) {
+  const ForkGuard guard;
   Trace* const trace = Trace::current();
   std::optional<config::TensorFloat32Scope> full_precision;
   if (trace != nullptr) {

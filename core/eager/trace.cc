@@ -91,15 +91,18 @@ void Trace::note_creation(const std::shared_ptr<VariableState>& variable) {
 Recording Trace::finish(std::span<const Tensor> results) {
   for (const Tensor& result : results) tape_->outputs.push_back(position_of(result));
   Variables assigned;
+  bool keeps_new_variables = false;
   for (const VariableUse& use : variables_) {
     // One that the body made and dropped starts afresh in each call, as it would without a trace.
     const auto own_references = 1 + std::ranges::count(read_, use.variable);
-    if (!use.is_assigned || (use.is_new && use.variable.use_count() == own_references)) continue;
+    if (use.is_new && use.variable.use_count() == own_references) continue;
+    keeps_new_variables = keeps_new_variables || use.is_new;
+    if (!use.is_assigned) continue;
     tape_->outputs.push_back(position_of(use.value));
     assigned.push_back(use.variable);
   }
   const Placement placement = placement_.value_or(Placement{&caller_device_});
-  return {tape_, read_, assigned, placement.device, placement.tf32};
+  return {tape_, read_, assigned, placement.device, placement.tf32, keeps_new_variables};
 }
 
 int Trace::position_of(const Tensor& tensor) {
@@ -111,8 +114,9 @@ int Trace::position_of(const Tensor& tensor) {
   const std::pair key(tensor.storage_id(),
                       evaluate(concatenated(to_shape(tensor.shape()), to_shape(tensor.strides()))));
   if (const auto known = captures_.find(key); known != captures_.end()) return known->second;
-  // The owner of borrowed memory is free to change it later.
-  const Tensor kept = unwrap(storage_of(tensor).is_borrowed ? tensor.copy() : tensor.dense());
+  // Only a variable's value is sure not to be changed later.
+  const bool is_immutable = tensor.is_read_only() && !storage_of(tensor).is_borrowed;
+  const Tensor kept = is_immutable ? tensor : unwrap(tensor.copy());
   const int position = tape_->add({.kind = Tape::Entry::kConstant, .constant = kept});
   tape_->replay_next(graph_, graph_.inputs(), values_);
   return captures_[key] = position;

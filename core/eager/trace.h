@@ -29,6 +29,8 @@ struct Recording {
   // What the body's own scopes, or else the caller's device, make of all its ops.
   const Device* device;
   std::optional<bool> tf32;
+  // The body set up state that it will find next time, so this recording is for one call alone.
+  bool is_first_call;
 };
 
 // While it lives, it is this thread's trace.

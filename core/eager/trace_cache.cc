@@ -6,6 +6,7 @@
 #include "core/eager/dispatch.h"
 #include "core/eager/trace.h"
 #include "core/error.h"
+#include "core/fork_guard.h"
 #include "core/tensor_parts.h"
 #include "tenon/function.h"
 
@@ -40,6 +41,7 @@ struct TraceCache::Compiled {
 
 TraceCache::Results TraceCache::call(std::span<const Tensor> arguments, const Body& body,
                                      std::vector<StepInfo>* steps) {
+  const ForkGuard guard;
   if (Trace::current() != nullptr) return body(arguments);
 
   Ints key = {reinterpret_cast<intptr_t>(&current_device()),
@@ -55,7 +57,8 @@ TraceCache::Results TraceCache::call(std::span<const Tensor> arguments, const Bo
   std::shared_ptr<const Compiled> compiled = by_shapes_.find(key);
   if (!compiled) {
     compiled = find_or_trace(arguments, {key.begin(), key.begin() + signature_size}, body);
-    by_shapes_.insert(key, compiled, key.size() * sizeof(int64_t));
+    if (!compiled->recording.is_first_call)
+      by_shapes_.insert(key, compiled, key.size() * sizeof(int64_t));
   }
 
   const Recording& recording = compiled->recording;
@@ -89,13 +92,15 @@ std::shared_ptr<const TraceCache::Compiled> TraceCache::find_or_trace(
   }();
   TapeRunner runner(recording.tape, *recording.device, {.tf32 = recording.tf32},
                     inputs_of(recording, arguments));
-  traces_.push_front(
-      std::make_shared<Compiled>(Compiled{signature, recording, results.note, std::move(runner)}));
+  auto compiled =
+      std::make_shared<Compiled>(Compiled{signature, recording, results.note, std::move(runner)});
+  if (recording.is_first_call) return compiled;
+  traces_.push_front(compiled);
   if (traces_.size() > kMaxTraces) {
     traces_.pop_back();
     by_shapes_.clear();
   }
-  return traces_.front();
+  return compiled;
 }
 
 namespace {

@@ -3,6 +3,7 @@
 #include "core/eager/trace.h"
 #include "core/eager/variable_state.h"
 #include "core/error.h"
+#include "core/fork_guard.h"
 #include "core/ops/checks.h"
 #include "core/ops/ops.h"
 #include "core/tensor_parts.h"
@@ -15,6 +16,15 @@ namespace {
 Value expect_variable_shape(const RuleCall& call) {
   expect_shape(call.in[0], "a value", to_shape(call.params));
   return reshape(call.in[0], to_shape(call.params));
+}
+
+template <typename Update>
+Status atomically(VariableState& state, const Update& update) {
+  return catching([&] {
+    const ForkGuard guard;
+    const std::lock_guard lock(state.update_mutex());
+    check(update());
+  });
 }
 
 }  // namespace
@@ -81,6 +91,7 @@ Tensor Variable::read_value() const {
 
 Status Variable::assign(const TensorLike& value) const {
   return catching([&] {
+    const ForkGuard guard;
     const Tensor tensor = unwrap(value.to_tensor(dtype()));
     const auto differs = [](int64_t given, int64_t own) { return given >= 0 && given != own; };
     if (!tensor || tensor.dtype() != dtype() ||
@@ -99,13 +110,11 @@ Status Variable::assign(const TensorLike& value) const {
 }
 
 Status Variable::assign_add(const TensorLike& delta) const {
-  const std::lock_guard lock(state_->update_mutex());
-  return assign(add(*this, delta));
+  return atomically(*state_, [&] { return assign(add(*this, delta)); });
 }
 
 Status Variable::assign_sub(const TensorLike& delta) const {
-  const std::lock_guard lock(state_->update_mutex());
-  return assign(subtract(*this, delta));
+  return atomically(*state_, [&] { return assign(subtract(*this, delta)); });
 }
 
 }  // namespace tenon

@@ -90,9 +90,7 @@ void check_targets(const Signature& signature, std::span<const Tensor> targets) 
       if (target.dim(axis) > 1 && target.strides()[axis] == 0) refuse("repeats its elements");
     }
     for (size_t j = 0; j < i; ++j) {
-      // Views that are not dense may interleave.
-      if (targets[j] && may_overlap(target, targets[j]) &&
-          (target.data() == targets[j].data() || (target.is_dense() && targets[j].is_dense()))) {
+      if (targets[j] && overlap(target, targets[j])) {
         refuse("overlaps the one for '", specs[j].name, "'");
       }
     }

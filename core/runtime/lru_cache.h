@@ -50,12 +50,22 @@ class LruCache {
     return all;
   }
 
-  void clear() {
+  // `test` is given each item, newest first.
+  template <typename Test>
+  void erase_if(const Test& test) {
     std::list<Entry> evicted;  // destroyed after the lock is released
     const std::lock_guard lock(mutex_);
-    evicted.swap(entries_);
-    index_.clear();
-    bytes_ = 0;
+    for (auto next = entries_.begin(); next != entries_.end();) {
+      const auto entry = next++;
+      if (!test(*entry->item)) continue;
+      bytes_ -= entry->bytes;
+      index_.erase(entry->key);
+      evicted.splice(evicted.end(), entries_, entry);
+    }
+  }
+
+  void clear() {
+    erase_if([](const Item& /*item*/) { return true; });
   }
 
  private:

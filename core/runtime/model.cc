@@ -2,6 +2,7 @@
 
 #include "core/devices/registry.h"
 #include "core/error.h"
+#include "core/fork_guard.h"
 #include "core/graph/text.h"
 #include "core/runtime/inputs.h"
 #include "core/runtime/runner.h"
@@ -11,6 +12,7 @@ namespace tenon {
 
 StatusOr<Model> Model::create(std::shared_ptr<const Source> source, ModelOptions options) {
   return catching([&] {
+    const ForkGuard guard;
     auto workspaces = std::make_shared<WorkspacePool>(device_named(options.device));
     return Model(
         std::make_shared<Runner>(std::move(source), std::move(options), std::move(workspaces)));

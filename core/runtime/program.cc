@@ -1,6 +1,9 @@
 #include "core/runtime/program.h"
 
+#include <algorithm>
+#include <atomic>
 #include <unordered_map>
+#include <utility>
 
 #include "core/error.h"
 #include "core/graph/analysis.h"
@@ -11,6 +14,8 @@ namespace {
 
 // What a node, or a bound step with its kernel's state, is taken to weigh in a cache.
 constexpr size_t kBytesPerStep = 4096;
+
+std::atomic<int64_t> last_program_id;
 
 // Gives `dims` the values `sizes`. False if a symbol already has another.
 bool define_symbols(const Shape& dims, const Ints& sizes, SymbolValues& symbols) {
@@ -23,40 +28,52 @@ bool define_symbols(const Shape& dims, const Ints& sizes, SymbolValues& symbols)
 
 }  // namespace
 
-Program::Program(const Graph& graph, const Placer& placer, bool optimize, ConstantCache& cache,
+void SharedCaches::release_memory() {
+  bool is_newest = true;
+  instances.erase_if(
+      [&](const Instance& /*instance*/) { return !std::exchange(is_newest, false); });
+  for (const auto& instance : instances.items()) instance->bindings.clear();
+}
+
+Program::Program(const Graph& graph, const Placer& placer, bool optimize, SharedCaches& caches,
                  const Settings& settings)
     : plan_(make_plan(run_passes(graph, placer, optimize), placer)),
       guaranteed_(guaranteed_inputs(*plan_.graph)),
-      cache_(cache) {
-  if (guaranteed_.empty()) instance_for({}, settings);
+      caches_(caches),
+      id_(++last_program_id) {
+  if (!guaranteed_.empty()) return;
+  only_instance_ = std::make_shared<Instance>();
+  only_instance_->prologue = run_prologue(plan_, {}, caches_.constants, settings.for_prologue());
 }
 
 size_t Program::byte_size() const { return plan_.graph->nodes().size() * kBytesPerStep; }
 
-std::shared_ptr<Program::Instance> Program::instance_for(std::span<const Tensor> inputs,
-                                                         const Settings& settings) const {
-  // Without guaranteed inputs, it never changes after the constructor.
-  if (guaranteed_.empty() && latest_) return latest_;
-  Ints identity;
+std::shared_ptr<Instance> Program::instance_for(std::span<const Tensor> inputs,
+                                                const Settings& settings) const {
+  if (only_instance_) return only_instance_;
+  Ints identity = {id_};
+  size_t bytes = byte_size();
   for (const int position : guaranteed_) {
     const Tensor& tensor = inputs[position];
     identity.push_back(static_cast<int64_t>(tensor.storage_id()));
     identity.insert(identity.end(), tensor.strides().begin(), tensor.strides().end());
+    bytes += 2 * tensor.byte_size();  // itself, and what is made of it
   }
-  const std::lock_guard lock(mutex_);
-  if (!latest_ || latest_->identity != identity) {
-    // The old instance lives until the new one is whole, so that what they share is not redone.
-    auto fresh = std::make_shared<Instance>();
-    fresh->identity = std::move(identity);
-    fresh->prologue = run_prologue(plan_, inputs, cache_, settings.for_prologue());
-    latest_ = std::move(fresh);
-  }
-  return latest_;
+  if (std::shared_ptr<Instance> known = caches_.instances.find(identity)) return known;
+
+  // Older instances live until the new one is whole, so that what they share is not redone.
+  auto fresh = std::make_shared<Instance>();
+  fresh->prologue = run_prologue(plan_, inputs, caches_.constants, settings.for_prologue());
+  caches_.instances.erase_if([](const Instance& old) {
+    return std::ranges::any_of(old.prologue.guarantees, [](const auto& guarantee) {
+      return guarantee.input->is_abandoned();
+    });
+  });
+  return caches_.instances.insert(identity, fresh, bytes);
 }
 
 void Program::forget_bindings() const {
-  const std::lock_guard lock(mutex_);
-  if (latest_) latest_->bindings.clear();
+  if (only_instance_) only_instance_->bindings.clear();
 }
 
 Outcome Program::run(const Request& request, Workspace& workspace) const {
@@ -122,9 +139,9 @@ Tensor evaluate_constant(Value value, const Placer& placer) {
 
   const Settings settings{.threads = 1};
   const Signature signature;
-  ConstantCache cache;
+  SharedCaches caches;
   Workspace workspace(placer.device());
-  return std::get<0>(Program(graph, placer, false, cache, settings)
+  return std::get<0>(Program(graph, placer, false, caches, settings)
                          .run({{}, {}, signature, settings}, workspace))[0];
 }
 

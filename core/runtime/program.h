@@ -2,7 +2,6 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <span>
 #include <variant>
 #include <vector>
@@ -14,11 +13,27 @@ namespace tenon {
 
 using Outcome = std::variant<std::vector<Tensor>, Miss>;
 
+// What holds for a program with one set of guaranteed inputs.
+struct Instance {
+  Prologue prologue;
+  LruCache<Ints, const BoundSegment> bindings;
+};
+
+// What the programs of one model share.
+struct SharedCaches {
+  // Keeps the instance that was used last, without its bindings.
+  void release_memory();
+
+  ConstantCache constants;
+  // Of the programs with guaranteed inputs, so that a caller may alternate between sets of weights.
+  LruCache<Ints, Instance> instances{size_t{512} << 20};
+};
+
 // Any number of threads may run a program at once.
 class Program {
  public:
-  // Runs the prologue too, unless that waits for guaranteed inputs. `cache` must outlive it.
-  Program(const Graph& graph, const Placer& placer, bool optimize, ConstantCache& cache,
+  // Runs the prologue too, unless that waits for guaranteed inputs. `caches` must outlive it.
+  Program(const Graph& graph, const Placer& placer, bool optimize, SharedCaches& caches,
           const Settings& settings);
 
   const Plan& plan() const { return plan_; }
@@ -31,21 +46,14 @@ class Program {
   void forget_bindings() const;
 
  private:
-  // What holds for one set of guaranteed inputs.
-  struct Instance {
-    Ints identity;
-    Prologue prologue;
-    LruCache<Ints, const BoundSegment> bindings;
-  };
-
   std::shared_ptr<Instance> instance_for(std::span<const Tensor> inputs,
                                          const Settings& settings) const;
 
   Plan plan_;
   std::vector<int> guaranteed_;
-  ConstantCache& cache_;
-  mutable std::mutex mutex_;
-  mutable std::shared_ptr<Instance> latest_;
+  SharedCaches& caches_;
+  int64_t id_;
+  std::shared_ptr<Instance> only_instance_;  // if there are no guaranteed inputs
 };
 
 // Computes a constant value on the placer's host devices. Gives no tensor if the value rests on a

@@ -5,6 +5,7 @@
 #include "core/error.h"
 #include "core/graph/analysis.h"
 #include "core/ops/op_def.h"
+#include "core/tensor_parts.h"
 
 namespace tenon {
 namespace {
@@ -16,6 +17,10 @@ size_t static_size(Value value) { return byte_size(value.dtype(), evaluate(value
 Block block_of(const Tensor& tensor) {
   const auto dense = std::make_shared<Tensor>(unwrap(tensor.dense()));
   return {dense, dense->data()};
+}
+
+Block block_of(const std::shared_ptr<const GuaranteedTensor>& input) {
+  return input->tensor.is_dense() ? Block(input, input->tensor.data()) : block_of(input->tensor);
 }
 
 size_t fingerprint_of(const Tensor& tensor) {
@@ -130,9 +135,12 @@ class PrologueRun {
       state(output).entry = &entry(cat(recipe, " #", output.index()));
     if (is_guarantee(node)) {
       const Tensor& tensor = inputs_[input_position(node)];
-      std::optional<size_t>& fingerprint = state(node.output()).entry->fingerprint;
-      if (!fingerprint) fingerprint = fingerprint_of(tensor);
-      result_.guarantees.push_back({&node, tensor, *fingerprint});
+      auto& shared = state(node.output()).entry->guaranteed;
+      if (!shared) {
+        shared = std::make_shared<GuaranteedTensor>(
+            GuaranteedTensor{tensor, tensor.storage_id(), fingerprint_of(tensor)});
+      }
+      result_.guarantees.push_back({&node, shared});
     }
   }
 
@@ -161,8 +169,8 @@ class PrologueRun {
       if (is_ready(value)) {
         stack.pop_back();
       } else if (node.op->has(kBuiltIn)) {
-        hold(value, block_of(is_guarantee(node) ? inputs_[input_position(node)]
-                                                : node.attr<Tensor>("value")));
+        hold(value, is_guarantee(node) ? block_of(state(value).entry->guaranteed)
+                                       : block_of(node.attr<Tensor>("value")));
       } else {
         for (const Value input : node.inputs) {
           if (input && !is_ready(input)) stack.push_back(viewed(input));
@@ -260,6 +268,12 @@ class PrologueRun {
 
 }  // namespace
 
+bool GuaranteedTensor::is_abandoned() const {
+  const std::shared_ptr<TensorStorage>& storage = TensorParts::storage(tensor);
+  return storage->id != storage_id || (storage.use_count() == 1 && !(storage->may_be_lent_again &&
+                                                                     storage->may_be_lent_again()));
+}
+
 std::shared_ptr<Entry> ConstantCache::entry(const std::string& recipe) {
   std::weak_ptr<Entry>& slot = entries_[recipe];
   std::shared_ptr<Entry> found = slot.lock();
@@ -280,8 +294,8 @@ std::vector<int> guaranteed_inputs(const Graph& graph) {
 }
 
 void verify_guarantees(const Prologue& prologue) {
-  for (const auto& [node, tensor, fingerprint] : prologue.guarantees) {
-    if (fingerprint_of(tensor) == fingerprint) continue;
+  for (const auto& [node, input] : prologue.guarantees) {
+    if (fingerprint_of(input->tensor) == input->fingerprint) continue;
     fail(StatusCode::kFailedPrecondition, describe(*node), ": the input '",
          node->inputs[0].node().attr<std::string>("name"),
          "' is guaranteed to be constant, and was changed in place; pass a new tensor instead");

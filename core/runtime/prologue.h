@@ -3,7 +3,6 @@
 
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <span>
 #include <string>
 #include <unordered_map>
@@ -12,6 +11,18 @@
 #include "core/runtime/plan.h"
 
 namespace tenon {
+
+// A model's one reference to a guaranteed input. It keeps the tensor's owner alive, so no other can
+// take its place unnoticed.
+struct GuaranteedTensor {
+  // Whether no caller can pass it again as it was.
+  bool is_abandoned() const;
+
+  Tensor tensor;
+  // As they were when it was first seen.
+  uint64_t storage_id;
+  size_t fingerprint;
+};
 
 // Lets the prologues of one model share their results. Each result is known by how it was made:
 // the op, its attributes and the identities of its operands. The cache keeps nothing alive, so its
@@ -22,7 +33,7 @@ class ConstantCache {
     uint64_t id;  // never reused
     std::weak_ptr<void> block;
     std::weak_ptr<const PreparedKernel> prepared;
-    std::optional<size_t> fingerprint;  // of a guaranteed input, when it was first seen
+    std::shared_ptr<const GuaranteedTensor> guaranteed;
   };
 
   // Hold this while using the cache or its entries.
@@ -38,11 +49,9 @@ class ConstantCache {
 };
 
 struct Prologue {
-  // Holding the tensor keeps its owner alive, so no other can take its place unnoticed.
   struct Guarantee {
     const Node* node;
-    Tensor tensor;
-    size_t fingerprint;
+    std::shared_ptr<const GuaranteedTensor> input;
   };
 
   std::vector<Guarantee> guarantees;

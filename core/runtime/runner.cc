@@ -4,6 +4,7 @@
 
 #include "core/devices/registry.h"
 #include "core/error.h"
+#include "core/fork_guard.h"
 #include "core/ops/ops.h"
 #include "core/runtime/inputs.h"
 #include "core/runtime/step_info.h"
@@ -75,6 +76,7 @@ size_t Runner::byte_size() const { return general_ ? general_->byte_size() : 0; 
 
 std::vector<Tensor> Runner::run(std::span<const Tensor> inputs, std::span<const Tensor> targets,
                                 std::vector<StepInfo>* steps) {
+  const ForkGuard guard;
   check_inputs(signature_, inputs);
   if (!targets.empty()) check_targets(signature_, targets);
   std::vector<Tensor> fed;
@@ -132,6 +134,7 @@ std::vector<Tensor> Runner::run_specialised(std::span<const Tensor> inputs, cons
 
 void Runner::release_memory() {
   workspaces_->clear();
+  caches_.release_memory();
   if (general_) general_->forget_bindings();
   for (const auto& program : programs_.items()) program->forget_bindings();
 }
@@ -155,7 +158,7 @@ std::shared_ptr<const Program> Runner::compile(const Specialization& specializat
   } catch (const TraceNeedsValues&) {
     // The graph now has a guard that never holds, so running it only finds the values.
   }
-  auto program = std::make_shared<Program>(graph, placer_, options_.optimize, constants_,
+  auto program = std::make_shared<Program>(graph, placer_, options_.optimize, caches_,
                                            Settings::now(options_));
   apply_fallback_policy(program->plan());
   return program;

@@ -71,7 +71,7 @@ class Runner {
   Signature signature_;
   Fallback fallback_;
   Placer placer_;
-  ConstantCache constants_;
+  SharedCaches caches_;
   // The program for the declared inputs, with nothing fixed; null if a rank is open.
   Ints general_ranks_;
   std::shared_ptr<const Program> general_;

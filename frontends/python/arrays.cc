@@ -94,7 +94,7 @@ Tensor borrow_array(nb::handle array, DType dtype) {
   }
   const std::shared_ptr<Py_buffer> buffer(request.release(), [](Py_buffer* held) {
     if (nb::is_alive()) {
-      const nb::gil_scoped_acquire gil;
+      const HoldGil gil;
       PyBuffer_Release(held);
     }
     delete held;
@@ -159,12 +159,17 @@ Tensor known_by_owner(nb::handle source, const Tensor& view) {
                    [memory = storage.owner](PyObject* object) mutable {
                      memory = nullptr;
                      if (!nb::is_alive()) return;
-                     const nb::gil_scoped_acquire gil;
+                     const HoldGil gil;
                      const auto found = known_views->find(object);
                      if (found != known_views->end() && found->second.storage.expired())
                        known_views->erase(found);
                      Py_DECREF(object);
                    }};
+  // One reference is ours, and a buffer has another. Without the GIL the count may be out of date,
+  // which at worst has work done again.
+  storage.may_be_lent_again = [key, own = PyObject_CheckBuffer(key) != 0 ? 2 : 1] {
+    return Py_REFCNT(key) > own;
+  };
   (*known_views)[key] = {TensorParts::layout(view), TensorParts::storage(view)};
   return view;
 }

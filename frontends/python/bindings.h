@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/error.h"
+#include "frontends/python/gil.h"
 #include "tenon/cancellation.h"
 #include "tenon/dtype.h"
 
@@ -38,8 +39,23 @@ using AnyDType = Hinted<nb::detail::const_name("tenon._typing.DTypeLike")>;
 using Anything = Hinted<nb::detail::const_name("typing.Any")>;
 using DTypeObject = Hinted<nb::detail::const_name("tenon.dtypes.DType")>;
 
-// An attribute of one of the package's own modules.
-nb::object from_package(const char* module, const char* name);
+// Calls a function that is written in Python.
+template <typename... Arguments>
+nb::object call(nb::handle function, const Arguments&... arguments) {
+  const nb::tuple packed = nb::make_tuple<nb::rv_policy::copy>(arguments...);
+  PyObject* const result =
+      or_park([&] { return PyObject_CallObject(function.ptr(), packed.ptr()); });
+  if (result == nullptr) nb::raise_python_error();
+  return nb::steal(result);
+}
+
+// The same for one in the package's own modules.
+template <typename... Arguments>
+nb::object call_package(const char* module, const char* name, const Arguments&... arguments) {
+  const nb::object imported = nb::steal(or_park([&] { return PyImport_ImportModule(module); }));
+  if (!imported.is_valid()) nb::raise_python_error();
+  return call(nb::getattr(imported, name), arguments...);
+}
 
 DType to_dtype(nb::handle value);
 DTypeObject from_dtype(DType dtype);
@@ -57,7 +73,7 @@ std::function<bool()> signal_poll();
 // the thread that it waits for may need it, to free an array or to log.
 template <typename Body>
 auto without_gil(const Body& body) {
-  const nb::gil_scoped_release released;
+  const ReleaseGil released;
   const CancellationScope interruptible(signal_poll());
   return body();
 }

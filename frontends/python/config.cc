@@ -46,9 +46,10 @@ Physical as_pairs(const std::vector<config::PhysicalDevice>& devices) {
 void set_log_callback(const Anything& callback) {
   if (callback.is_none()) return config::set_log_callback(nullptr);
   config::set_log_callback([shared = share(callback)](LogLevel level, std::string_view message) {
-    const nb::gil_scoped_acquire gil;
+    const HoldGil gil;
     try {
-      shared_object(shared)(static_cast<int>(level), nb::bytes(message.data(), message.size()));
+      call(shared_object(shared), static_cast<int>(level),
+           nb::bytes(message.data(), message.size()));
     } catch (nb::python_error& error) {
       // Ctrl-C may land in the callback; the next poll must still see it.
       if (error.matches(PyExc_KeyboardInterrupt)) return PyErr_SetInterrupt();
@@ -57,30 +58,36 @@ void set_log_callback(const Anything& callback) {
   });
 }
 
+// Python's truth, so that 0 and NumPy's bools will do.
+template <void (*set)(bool)>
+void set_switch(const Anything& enabled) {
+  set(static_cast<bool>(nb::bool_(enabled)));
+}
+
 void bind_switches(nb::module_& module) {
   using namespace config;
   module.def("fallback", fallback)
       .def("set_fallback", set_fallback)
       .def("get_soft_device_placement", get_soft_device_placement,
            "Whether the fallback policy is other than 'error'.")
-      .def("set_soft_device_placement", set_soft_device_placement, "enabled"_a,
+      .def("set_soft_device_placement", set_switch<set_soft_device_placement>, "enabled"_a,
            "Off is the fallback policy 'error'; on again is 'warn'.")
       .def("get_log_device_placement", get_log_device_placement)
-      .def("set_log_device_placement", set_log_device_placement, "enabled"_a,
+      .def("set_log_device_placement", set_switch<set_log_device_placement>, "enabled"_a,
            "Logs each step of each run with its device.")
       .def("intra_op_threads", intra_op_threads)
       .def("set_intra_op_threads", set_intra_op_threads, "num_threads"_a,
            "The most threads that one op may use; 0 leaves it to the device.")
       .def("tensor_float_32_execution_enabled", tensor_float_32_execution_enabled,
            "Whether TF32 is permitted, on a device that has it.")
-      .def("enable_tensor_float_32_execution", enable_tensor_float_32_execution, "enabled"_a,
-           "The change reaches models and functions that have already run.")
+      .def("enable_tensor_float_32_execution", set_switch<enable_tensor_float_32_execution>,
+           "enabled"_a, "The change reaches models and functions that have already run.")
       .def("is_op_determinism_enabled", is_op_determinism_enabled)
       .def("enable_op_determinism", enable_op_determinism,
            "Refuses runs on a device that does not advertise `determinism`.")
       .def("disable_op_determinism", disable_op_determinism)
       .def("verify_constants", verify_constants)
-      .def("set_verify_constants", set_verify_constants, "enabled"_a,
+      .def("set_verify_constants", set_switch<set_verify_constants>, "enabled"_a,
            "Has each run check that no guaranteed tensor was changed in place.")
       .def("set_log_callback", python::set_log_callback, "callback"_a.none())
       .def("is_built_with_cuda", test::is_built_with_cuda)

@@ -45,7 +45,7 @@ std::optional<TensorLike> bare_number(nb::handle value) {
 
 Tensor convert_in_python(const char* function, nb::handle value, DType hint) {
   const nb::object dtype = hint == DType::invalid ? nb::none() : nb::object(from_dtype(hint));
-  return nb::cast<Tensor>(from_package("tenon._convert", function)(value, dtype));
+  return nb::cast<Tensor>(call_package("tenon._convert", function, value, dtype));
 }
 
 }  // namespace
@@ -93,6 +93,8 @@ Tensor to_argument(nb::handle value, DType hint) {
 
 Tensor to_target(nb::handle value) {
   if (const auto* tensor = instance<Tensor>(value)) return *tensor;
+  if (instance<Variable>(value) != nullptr)
+    throw nb::type_error("a variable cannot be an output; assign the result to it");
   const Tensor view = convert_in_python("to_target", value, DType::invalid);
   if (!storage_of(view).is_borrowed)
     throw nb::value_error("an output's array must hold valid elements");
@@ -102,7 +104,7 @@ Tensor to_target(nb::handle value) {
 nb::object to_numpy(const Tensor& tensor) {
   expect_values(tensor);
   if (!info(tensor.dtype()).numpy.empty()) return share_as_array(tensor);
-  return from_package("tenon._convert", "to_numpy")(tensor);
+  return call_package("tenon._convert", "to_numpy", tensor);
 }
 
 }  // namespace tenon::python

@@ -29,7 +29,7 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
     const nb::object message =
         nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
     const nb::object raised =
-        from_package("tenon.errors", "_from_code")(static_cast<int>(error.code()), message);
+        call_package("tenon.errors", "_from_code", static_cast<int>(error.code()), message);
     PyErr_SetObject(raised.type().ptr(), raised.ptr());
   }
 }
@@ -66,24 +66,21 @@ void bind_tables(nb::module_& module) {
 
 }  // namespace
 
-nb::object from_package(const char* module, const char* name) {
-  return nb::module_::import_(module).attr(name);
-}
-
 DType to_dtype(nb::handle value) {
-  static const nb::handle as_dtype = from_package("tenon.dtypes", "as_dtype").release();
-  return static_cast<DType>(nb::cast<int>(as_dtype(value).attr("as_datatype_enum")));
+  const nb::object dtype = call_package("tenon.dtypes", "as_dtype", value);
+  return static_cast<DType>(nb::cast<int>(dtype.attr("as_datatype_enum")));
 }
 
 DTypeObject from_dtype(DType dtype) {
-  static const nb::handle as_dtype = from_package("tenon.dtypes", "as_dtype").release();
-  return as_dtype(as_datatype_enum(dtype));
+  static const nb::handle by_number =
+      nb::getattr(nb::module_::import_("tenon.dtypes"), "_BY_NUMBER").release();
+  return nb::object(by_number[nb::int_(as_datatype_enum(dtype))]);
 }
 
 std::shared_ptr<void> share(nb::object value) {
   return {value.release().ptr(), [](PyObject* object) {
             if (!nb::is_alive()) return;
-            const nb::gil_scoped_acquire gil;
+            const HoldGil gil;
             Py_DECREF(object);
           }};
 }
@@ -93,7 +90,7 @@ std::function<bool()> signal_poll() {
     if (coarse_milliseconds() < due) return false;
     due = coarse_milliseconds() + kPollMilliseconds;
     if (gettid() != getpid()) return false;  // only the main thread runs handlers
-    const nb::gil_scoped_acquire gil;
+    const HoldGil gil;
     return PyErr_CheckSignals() != 0;
   };
 }

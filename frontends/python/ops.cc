@@ -136,8 +136,11 @@ void bind_reductions(nb::module_& module) {
   }
   const auto along_axis = [&](const char* name, Result (*op)(In, int), int default_axis) {
     module.def(
-        name, [op](const AnyTensor& x, int axis) { return on(x, op, axis); }, "x"_a,
-        "axis"_a = default_axis);
+        name,
+        [op, default_axis](const AnyTensor& x, std::optional<int> axis) {
+          return on(x, op, axis.value_or(default_axis));
+        },
+        "x"_a, "axis"_a = nb::none());
   };
   along_axis("argmax", argmax, 0);
   along_axis("argmin", argmin, 0);

@@ -58,8 +58,8 @@ std::pair<std::vector<Tensor>, Anything> call_traced(TraceCache& traces, const A
   std::vector<Tensor> tensors;
   for (const nb::handle argument : arguments) tensors.push_back(to_argument(argument));
   const auto trace = [&body](std::span<const Tensor> symbols) {
-    const nb::gil_scoped_acquire gil;
-    const nb::object returned = body(std::vector(symbols.begin(), symbols.end()));
+    const HoldGil gil;
+    const nb::object returned = call(body, std::vector(symbols.begin(), symbols.end()));
     return TraceCache::Results{nb::cast<std::vector<Tensor>>(returned[0]), share(returned[1])};
   };
   TraceCache::Results results = without_gil([&] { return traces.call(tensors, trace, steps); });

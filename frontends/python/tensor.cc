@@ -26,7 +26,7 @@ class HeldObject final : public Object {
 
   nb::object value() const { return shared_object(value_); }
   std::string to_string() const override {
-    const nb::gil_scoped_acquire gil;
+    const HoldGil gil;
     return nb::repr(value()).c_str();
   }
 
@@ -97,7 +97,7 @@ void delegate(Class& type, const char* name, const char* function, const Extra&.
       name,
       [function](nb::handle self, const Arguments&... arguments) {
         return nb::cast<Result>(
-            from_package("tenon._methods", function)(value_of(self), arguments...));
+            call_package("tenon._methods", function, value_of(self), arguments...));
       },
       extra...);
 }
@@ -108,8 +108,12 @@ void add_common_members(nb::class_<T>& type) {
   type.def_prop_ro("dtype", [](const T& self) { return from_dtype(self.dtype()); })
       .def_prop_ro("shape",
                    [](nb::handle self) -> ShapeObject {
-                     return from_package("tenon._shape", "TensorShape")(value_of(self));
+                     return call_package("tenon._shape", "TensorShape", value_of(self));
                    })
+      .def_prop_ro(
+          "device",
+          [](const T& /*self*/) { return "/job:localhost/replica:0/task:0/device:CPU:0"; },
+          "Where its memory is, which is always the host.")
       .def_prop_ro("ndim", [](nb::handle self) { return value_of(self).rank(); })
       .def("__dlpack_device__", [](const T& /*self*/) { return std::pair(1, 0); });
   delegate<Tensor, Anything>(type, "__getitem__", "subscript", "key"_a.none());
@@ -121,6 +125,7 @@ void add_common_members(nb::class_<T>& type) {
   delegate<nb::int_>(type, "__index__", "as_index");
   delegate<double>(type, "__float__", "as_float");
   delegate<Anything>(type, "__complex__", "as_complex");
+  delegate<std::string, std::string>(type, "__format__", "formatted");
   delegate<Array, Anything, Anything>(type, "__array__", "as_array", "dtype"_a = nb::none(),
                                       "copy"_a = nb::none());
   delegate<Anything, Anything, Anything, Anything, Anything>(
@@ -165,7 +170,7 @@ void bind_variable_class(nb::module_& module) {
           [](Variable* self, const AnyTensor& initial_value, const AnyDType& dtype,
              const std::string& name) {
             const auto value = nb::cast<Tensor>(
-                from_package("tenon._convert", "convert_to_tensor")(initial_value, dtype));
+                call_package("tenon._convert", "convert_to_tensor", initial_value, dtype));
             new (self) Variable(unwrap(Variable::create(value, name)));
           },
           "initial_value"_a, nb::kw_only(), "dtype"_a = nb::none(), "name"_a = "Variable")
@@ -182,6 +187,17 @@ void bind_variable_class(nb::module_& module) {
       .def("__repr__", [](const Variable& self) {
         return cat("<tenon.Variable '", self.name(), "': ", to_string(self.read_value()), ">");
       });
+  type.def("__reduce__", [](nb::handle self) -> Anything {
+    return call_package("tenon._methods", "reduce_variable", self);
+  });
+  // Python would rebind the name to a tensor, and leave the variable as it was.
+  for (const char* op :
+       {"add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul", "and", "or", "xor"}) {
+    type.def(cat("__i", op, "__").c_str(),
+             [](const Variable& /*self*/, const AnyTensor& /*other*/) -> Anything {
+               throw nb::type_error("a variable is changed by assign, assign_add and assign_sub");
+             });
+  }
   for (const auto& [name, update] : {std::pair("assign", &Variable::assign),
                                      {"assign_add", &Variable::assign_add},
                                      {"assign_sub", &Variable::assign_sub}}) {

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <functional>
-#include <optional>
 #include <string_view>
 
 namespace tenon {
@@ -50,9 +49,6 @@ class [[nodiscard]] TensorFloat32Scope {
 
   // How many are open on this thread.
   static int depth();
-
- private:
-  std::optional<bool> outer_;
 };
 
 // Asks for equal bits from equal inputs, on one machine with one configuration. A run on a device

@@ -11,7 +11,6 @@
 
 #include <cstdint>
 #include <map>
-#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -82,9 +81,6 @@ class [[nodiscard]] DeviceScope {
   DeviceScope(DeviceScope&& other) noexcept;
   DeviceScope& operator=(DeviceScope&&) = delete;
   ~DeviceScope();
-
- private:
-  std::optional<const Device*> outer_;  // none once moved from
 };
 
 // Opens a scope. What a name such as "/job:localhost" leaves open comes from the enclosing one.

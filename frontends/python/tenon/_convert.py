@@ -27,11 +27,14 @@ _KIND_ORDER = {
 
 
 def constant(
-    value: TensorLike, dtype: DTypeLike | None = None, shape: ShapeLike | None = None
+    value: TensorLike,
+    dtype: DTypeLike | None = None,
+    shape: ShapeLike | None = None,
+    name: str = "",
 ) -> Tensor:
     """A tensor of the value. An array of the right type is not copied: they share their memory.
 
-    With `shape`, a single element fills it and any other value is reshaped.
+    With `shape`, a single element fills it and any other value is reshaped. `name` is unused.
     """
     tensor = convert_to_tensor(value, dtype)
     if shape is None:
@@ -247,7 +250,9 @@ def _default_type(value: Any, array: NDArray[Any], own: DType) -> DType:
     while isinstance(first, list | tuple) and first:
         first = first[0]
     if _is_array(first):
-        return own
+        leading = as_dtype(np.asarray(first).dtype)
+        has_numbers = any(type(item) in (int, float) for item in value)
+        return leading if has_numbers and leading.kind == own.kind else own
     if own is dtypes.int64 and (array.size == 0 or -(2**31) <= array.min() <= array.max() < 2**31):
         return dtypes.int32
     return dtypes.float32 if own is dtypes.float64 else own

@@ -3,8 +3,9 @@
 import functools
 import inspect
 import threading
+import types
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar, overload
+from typing import Any, Generic, TypeVar, cast, overload
 
 from tenon import _convert, _core, _nest
 from tenon._core import Step, Tensor, Variable
@@ -53,6 +54,8 @@ class Function(Generic[Result]):
         """As a method, it has traces for each object, which go when the object does."""
         if instance is None:
             return self
+        if not hasattr(instance, "__dict__"):
+            return cast("Function[Result]", types.MethodType(self, instance))
         key = f"_traced_{self._attribute}_{id(self)}"
         bound: Function[Result] | None = vars(instance).get(key)
         # A copy of an object has its original's attributes.

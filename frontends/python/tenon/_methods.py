@@ -1,5 +1,6 @@
-"""The methods of Tensor and Variable that need no speed. Each is given a tensor."""
+"""The methods of Tensor and Variable that need no speed."""
 
+import functools
 import operator
 from collections.abc import Iterator
 from typing import Any
@@ -8,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tenon import _convert, _core
-from tenon._core import Tensor
+from tenon._core import Tensor, Variable
 
 # The kinds of tenon::Subscript.
 _RANGE, _INDEX, _NEW_AXIS, _ELLIPSIS = range(4)
@@ -18,11 +19,45 @@ def _bound(value: Any) -> int | None:
     return None if value is None else max(min(operator.index(value), 2**62), -(2**62))
 
 
+def _is_symbolic(item: Any) -> bool:
+    parts = (item.start, item.stop, item.step) if isinstance(item, slice) else (item,)
+    return any(isinstance(part, Tensor) and part.is_symbolic for part in parts)
+
+
+def _positions(item: Any, size: Tensor) -> Tensor:
+    """What an index or a slice with symbolic parts picks from an axis."""
+    if not isinstance(item, slice):
+        return _core.identity(item)
+    step = 1 if item.step is None else operator.index(item.step)
+    back = int(step < 0)
+
+    def clamped(index: Any, default: Any) -> Any:
+        if index is None:
+            return default
+        index = _core.cast(index, size.dtype)
+        return _core.clip_by_value(_core.where(index < 0, index + size, index), -back, size - back)
+
+    first, end = (size - 1, -1) if back else (0, size)
+    return _core.range(clamped(item.start, first), clamped(item.stop, end), step)
+
+
+def _gather_symbolic(tensor: Tensor, key: list[Any]) -> Tensor:
+    """Applies the subscripts that have symbolic parts, and leaves the others in `key`."""
+    for place in reversed([place for place, item in enumerate(key) if _is_symbolic(item)]):
+        from_back = any(item is Ellipsis for item in key[:place])
+        counted = sum(item is not None for item in (key[place:] if from_back else key[:place]))
+        axis = -counted if from_back else counted
+        positions = _positions(key[place], _core.cast(_core.shape(tensor)[axis], "int64"))
+        tensor = _core.gather(tensor, positions, axis=axis)
+        key[place : place + 1] = [slice(None)] * positions.ndim
+    return tensor
+
+
 def subscript(tensor: Tensor, key: Any) -> Tensor:
-    if isinstance(key, Tensor) and key.is_symbolic and key.ndim == 0:
-        return _core.gather(tensor, key)
+    key = list(key) if isinstance(key, tuple) else [key]
+    tensor = _gather_symbolic(tensor, key)
     items: list[tuple[int, int | None, int | None, int]] = []
-    for item in key if isinstance(key, tuple) else (key,):
+    for item in key:
         if isinstance(item, slice):
             step = _bound(item.step)
             items.append(
@@ -78,6 +113,10 @@ def as_complex(tensor: Tensor) -> complex:
     return complex(_item(tensor))
 
 
+def formatted(tensor: Tensor, specification: str) -> str:
+    return format(_item(tensor), specification) if specification else str(tensor)
+
+
 def as_array(tensor: Tensor, dtype: Any, copy: bool | None) -> NDArray[Any]:
     if copy is False and tensor.dtype.bits < 8:
         raise ValueError(f"NumPy cannot view the elements of a tensor of {tensor.dtype.name}")
@@ -101,3 +140,7 @@ def as_dlpack(
 
 def reduce(tensor: Tensor) -> tuple[Any, ...]:
     return _convert.convert_to_tensor, (_core.to_array(tensor), tensor.dtype)
+
+
+def reduce_variable(variable: Variable) -> tuple[Any, ...]:
+    return functools.partial(Variable, name=variable.name), (variable.read_value(),)

@@ -31,6 +31,10 @@ class OpError(Exception):
 
     error_code: ClassVar[int] = UNKNOWN
 
+    def __init__(self, *args: object) -> None:
+        """Takes the message, or TensorFlow's `(node_def, op, message)`."""
+        super().__init__(*args[2:3] or args)
+
     def __init_subclass__(cls, code: int | None = None) -> None:
         if code is not None:
             cls.error_code = code

@@ -90,6 +90,16 @@ def test_scopes_nest_and_belong_to_their_thread():
         assert tenon.load(MODEL, "CPU").device == "CPU:0"
 
 
+def test_scopes_may_close_in_any_order():
+    first, second = tenon.device("REFERENCE"), tenon.device(None)
+    off, on = config.tensor_float_32_scope(False), config.tensor_float_32_scope(True)
+    for scope in (first, second, off, on):
+        scope.__enter__()
+    for scope in (first, second, off, on):
+        scope.__exit__(None, None, None)
+    assert (device_now(), config.tensor_float_32_execution_enabled()) == ("CPU:0", True)
+
+
 def test_physical_devices_and_their_details():
     cpu = config.PhysicalDevice("/physical_device:CPU:0", "CPU")
     assert config.list_physical_devices("CPU") == [cpu]

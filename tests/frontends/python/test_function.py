@@ -1,6 +1,7 @@
 """Traced functions, and the variables that they use."""
 
 import collections
+import copy
 import gc
 import weakref
 from concurrent.futures import ThreadPoolExecutor
@@ -209,3 +210,53 @@ def test_threads_share_a_function_and_lose_no_update():
         list(pool.map(work, [1, 2, 3, 4]))
     assert int(counter) == 1400
     assert add.experimental_get_tracing_count() == 1
+
+
+def test_a_captured_tensor_is_one_snapshot_for_all_its_readers():
+    w = tenon.ones((2, 2))
+    both = tenon.function(lambda x: x @ w + x * w)
+    both(grid(2, 2))
+    w.numpy()[:] = 5
+    assert_array_equal(both(grid(2, 2)), grid(2, 2) @ np.ones((2, 2)) + grid(2, 2))
+
+
+def test_a_change_inside_an_argument_never_goes_unnoticed():
+    doubled = tenon.function(lambda items: items["a"] * 2)
+    items = collections.UserDict(a=tenon.constant(1))
+    doubled(items)
+    items["a"] = tenon.constant(5)
+    assert int(doubled(items)) == 10
+    with pytest.raises(TypeError, match="a deque cannot be hashed"):
+        doubled(collections.deque())
+
+
+def test_state_that_the_first_call_sets_up_is_set_up_once():
+    state = []
+
+    @tenon.function
+    def count():
+        if not state:
+            state.append(tenon.Variable(0.0).assign(10.0))
+        return state[0].assign_add(1.0)
+
+    assert [float(count()) for _ in range(3)] == [11, 12, 13]
+    assert count.experimental_get_tracing_count() == 2
+
+
+@pytest.mark.parametrize(
+    "text", ["x[:n]", "x[n, 0]", "x[None, 1:, n:]", "x[..., n::-1, 1]", "x[n, ..., -n : n + 3 : 2]"]
+)
+def test_subscripts_may_be_symbolic(text):
+    pick = eval(f"lambda x, n: {text}")
+    traced = tenon.function(pick)
+    for n in (0, 2, -1):
+        assert_array_equal(traced(grid(3, 4, 5), np.int32(n)), pick(grid(3, 4, 5), n), strict=True)
+    assert traced.experimental_get_tracing_count() == 1
+
+
+def test_a_variable_is_copied_whole_and_never_changed_by_accident():
+    variable = tenon.Variable(1.5, name="v")
+    twin = copy.deepcopy(variable).assign_add(1)
+    assert (f"{variable:.2f}", f"{twin:.2f}", twin.name) == ("1.50", "2.50", "v")
+    with pytest.raises(TypeError, match="assign_add"):
+        variable += 1

@@ -81,6 +81,31 @@ def test_the_last_array_is_kept_and_earlier_ones_are_let_go(layer):
     assert alive() is None
 
 
+def test_weights_may_alternate_while_the_caller_keeps_them(layer):
+    sets = [weights(1), tenon.constant(weights(2)), weights(3)]
+    assert [layer(w) for w in sets] == [2, 8, 18]
+    before = allocations()
+    assert [layer(w) for w in sets] == [2, 8, 18]
+    assert allocations() == before + 3
+
+
+def test_weights_of_other_shapes_are_let_go_too(layer):
+    alive = []
+    for columns in range(2, 8):
+        w = np.ones((2, columns), np.float32)
+        alive.append(weakref.ref(w))
+        layer(w)
+    assert [w() is not None for w in alive] == [False] * 5 + [True]
+
+
+def test_a_finaliser_of_old_weights_may_call_the_program(layer):
+    results, w = [], weights(1)
+    weakref.finalize(w, lambda: results.append(layer(weights(3))))
+    layer(w)
+    del w
+    assert (layer(weights(2)), results) == (8, [18])
+
+
 def test_verification_catches_a_change_in_place_and_names_the_node(layer):
     w = tenon.constant(weights(1))
     assert layer(w) == 2

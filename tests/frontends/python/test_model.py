@@ -93,6 +93,9 @@ def test_an_output_may_be_strided_or_an_input():
     assert_array_equal(x, X * X + X)
     assert_array_equal(canvas[::-1, 1::2].T, -X)
     assert not canvas[:, ::2].any()
+    halves = np.zeros((2, 6), np.float32)
+    tenon.load(MODEL).run([X, X], {"y": halves[:, :3], "b": halves[:, 3:]})
+    assert_array_equal(halves, np.hstack([X * X + X, -X]))
 
 
 @pytest.mark.parametrize(
@@ -103,11 +106,13 @@ def test_an_output_may_be_strided_or_an_input():
         (lambda good: np.broadcast_to(X, (2, 3)), "cannot be written"),
         (lambda good: np.zeros((2, 3), ">f4"), "byte order"),
         (lambda good: good[:], "overlaps"),
+        (lambda good: good[::-1], "overlaps"),
+        (lambda good: tenon.Variable(X), "assign the result"),
     ],
 )
 def test_if_one_output_does_not_fit_none_is_written(target, message):
     good = np.zeros_like(X)
-    with pytest.raises((errors.InvalidArgumentError, ValueError), match=message):
+    with pytest.raises((errors.InvalidArgumentError, ValueError, TypeError), match=message):
         tenon.load(MODEL).run([X, X], {"y": good, "b": target(good)})
     assert not good.any()
 

@@ -204,6 +204,7 @@ def test_making_tensors():
         ("a", "string"),
         ([[b"a"], ["b"]], "string"),
         (np.float64(1), "float64"),
+        ([np.float32(1), 2.5], "float32"),
         ([np.zeros(2, np.int16)], "int16"),
     ],
 )
@@ -266,6 +267,7 @@ def test_the_same_expressions_in_tensorflow():
         "m.cast([1j, 1], m.bool)",
         "m.range(0, 1, 0.1)[-1:] > 0.85",
         "m.range(2, 11, 3)",
+        "m.squeeze([[1]], [])",
         "m.constant(['a', 'b']) == 'a'",
         "m.zeros([2], m.string)",
         "m.argmax([[1, 9], [9, 9]])",
