@@ -37,6 +37,7 @@ add_library(tenon_base OBJECT
   graph/source.cc
   graph/type.cc
   ops/activations.cc
+  ops/attention.cc
   ops/built_in.cc
   ops/checks.cc
   ops/elementwise.cc
@@ -71,6 +72,7 @@ add_library(tenon SHARED
   loops/loop_program.cc
   loops/lower.cc
   passes/algebra.cc
+  passes/attention.cc
   passes/composites.cc
   passes/epilogues.cc
   passes/passes.cc

@@ -82,6 +82,7 @@ std::vector<OpDef> movement_ops();
 std::vector<OpDef> reduction_ops();
 std::vector<OpDef> normalization_ops();
 std::vector<OpDef> matmul_ops();
+std::vector<OpDef> attention_ops();
 std::vector<OpDef> window_ops();
 
 }  // namespace tenon

@@ -21,7 +21,7 @@ std::unique_ptr<Graph> run_passes(const Graph& graph, const Placer& placer, bool
   };
   if (optimize) {
     run(algebra_rules() + composite_rules());
-    run(scale_folding_rules());
+    run(scale_folding_rules() + attention_rules());
     run(legalize);
     run(algebra_rules() + transpose_sinking_rules());
     run(Rules{relu_rule()} + epilogue_rules(placer));

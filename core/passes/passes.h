@@ -16,6 +16,8 @@ Rules composite_rules();
 Rule relu_rule();
 // Moves constant scales and shifts, such as a batch norm, into a convolution's or matmul's weights.
 Rules scale_folding_rules();
+// Recognises attention, with the scales and transposes around it.
+Rules attention_rules();
 // Moves transposes towards the outputs, until they cancel or a matmul absorbs them.
 Rules transpose_sinking_rules();
 // Turns a transpose that moves no element into a reshape. Sinking cannot see through those, so

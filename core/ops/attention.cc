@@ -1,0 +1,113 @@
+// Scaled dot-product attention.
+#include "core/ops/attention.h"
+
+#include <algorithm>
+
+#include "core/error.h"
+#include "core/ops/checks.h"
+#include "core/ops/op_def.h"
+#include "core/ops/ops.h"
+
+namespace tenon {
+namespace {
+
+// Between the order that the attribute `flag` states and [batch..., heads, length, size].
+Ints order_of(const Attrs& attrs, const char* flag, int64_t rank) {
+  return attrs.get<bool>(flag) ? axis_range(0, rank) : swap_of_heads(rank);
+}
+
+// `scores` once the mask has been added, which must not make them larger.
+Shape masked_shape(const Shape& scores, Value mask) {
+  const auto fits = [&](const Dim& own, const Dim& wanted) {
+    return wanted != 1 || mask.graph().assume_equal(own, 1);
+  };
+  if (!std::ranges::equal(with_rank(mask.shape(), std::ssize(scores)), scores, fits)) {
+    invalid("expected a mask that broadcasts to ", to_string(scores), ", got ",
+            to_string(mask.shape()));
+  }
+  return broadcast_shapes(mask.graph(), scores, mask.shape());
+}
+
+Types infer_attention(const Node& node) {
+  Graph& graph = *node.graph;
+  const DType dtype = expect_dtype(node.inputs, Domain::kFloats);
+  expect_rank_at_least(node.inputs[0], 3);
+  const int64_t rank = node.inputs[0].rank();
+  const auto heads_first = [&](int input, const char* flag) {
+    const Value x = node.inputs[input];
+    if (x.rank() != rank)
+      invalid("expected operands of rank ", rank, ", got ", to_string(x.type()));
+    return permuted(x.shape(), order_of(node.attrs, flag, rank));
+  };
+  const Shape q = heads_first(0, "q_heads_first");
+  const Shape k = heads_first(1, "k_heads_first");
+  const Shape v = heads_first(2, "v_heads_first");
+  const int64_t length = rank - 2;
+  const int64_t size = rank - 1;
+  const auto expect_equal = [&](const char* what, const Dim& a, const Dim& b) {
+    if (graph.assume_equal(a, b)) return;
+    invalid("the ", what, " differ among the queries ", to_string(node.inputs[0].shape()),
+            ", keys ", to_string(node.inputs[1].shape()), " and values ",
+            to_string(node.inputs[2].shape()));
+  };
+  for (int64_t axis = 0; axis < length; ++axis) {
+    expect_equal("batches or heads", q[axis], k[axis]);
+    expect_equal("batches or heads", q[axis], v[axis]);
+  }
+  expect_equal("sizes of a head", q[size], k[size]);
+  expect_equal("lengths", k[length], v[length]);
+
+  // Of dimensions that are assumed equal, this carries on with those that the decomposition does.
+  const auto heads = [&](const Shape& a, const Shape& b) {
+    return broadcast_shapes(graph, subshape(a, 0, length), subshape(b, 0, length));
+  };
+  Shape scores = concatenated(heads(q, k), {q[length], k[length]});
+  if (node.inputs[3]) scores = masked_shape(scores, node.inputs[3]);
+  const Shape result = concatenated(heads(scores, v), {scores[length], v[size]});
+  return {{dtype, permuted(result, order_of(node.attrs, "result_heads_first", rank))}};
+}
+
+Values attention(const Values& in, const Attrs& attrs) {
+  const int64_t rank = in[0].rank();
+  const auto ordered = [&](Value x, const char* flag) {
+    return transpose(x, order_of(attrs, flag, rank));
+  };
+  const auto scaled = [&](Value x, const char* name) {
+    const double scale = attrs.get<double>(name);
+    return scale == 1 ? x : x * scale;
+  };
+  const Value q = ordered(scaled(in[0], "q_scale"), "q_heads_first");
+  const Value k = ordered(scaled(in[1], "k_scale"), "k_heads_first");
+  Value scores = scaled(emit("MatMul", {q, k}, {{"transpose_b", true}}), "scale");
+  if (in[3]) scores = scores + in[3];
+  const Value weights = emit("Softmax", {scores}, {{"axis", rank - 1}});
+  const Value v = ordered(in[2], "v_heads_first");
+  return {ordered(emit("MatMul", {weights, v}), "result_heads_first")};
+}
+
+}  // namespace
+
+Ints swap_of_heads(int64_t rank) {
+  Ints perm = axis_range(0, rank);
+  std::swap(perm[rank - 3], perm[rank - 2]);
+  return perm;
+}
+
+std::vector<OpDef> attention_ops() {
+  // Exporters scale the operands so that their product does not overflow, so the three scales
+  // cannot be joined into one.
+  return {{.name = "Attention",
+           .num_inputs = 4,
+           .num_optional = 1,
+           .attrs = {{"scale", 1.0},
+                     {"q_scale", 1.0},
+                     {"k_scale", 1.0},
+                     {"q_heads_first", true},
+                     {"k_heads_first", true},
+                     {"v_heads_first", true},
+                     {"result_heads_first", true}},
+           .infer = infer_attention,
+           .decompose = attention}};
+}
+
+}  // namespace tenon

@@ -1,0 +1,166 @@
+// Attention, as exporters write it out. Nearly every part is optional, so the rule walks back from
+// the last matmul instead of listing patterns.
+#include "core/ops/attention.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/ops/ops.h"
+#include "core/passes/passes.h"
+
+namespace tenon {
+namespace {
+
+struct Scaled {
+  Value operand;
+  double scale = 1;
+};
+
+// Whether multiplying by the reciprocal is as good as dividing. A narrow type would round it too
+// coarsely, unless it is exact.
+bool has_reciprocal(double divisor, DType dtype) {
+  if (info(dtype).bits >= 32) return std::isnormal(static_cast<float>(1 / divisor));
+  int exponent = 0;
+  const bool is_power_of_two = std::abs(std::frexp(divisor, &exponent)) == 0.5;
+  constexpr int kLargestHalfExponent = 14;
+  return info(dtype).bits == 16 && is_power_of_two && std::abs(exponent) <= kLargestHalfExponent;
+}
+
+// x * number, number * x or x / number, where the number does not add axes to x
+std::optional<Scaled> as_scaled(Value value) {
+  if (!value.is("Mul") && !value.is("Div")) return std::nullopt;
+  for (const int side : {0, 1}) {
+    const Value operand = value.node().inputs[side];
+    const std::optional<double> number = scalar_literal(value.node().inputs[1 - side]);
+    if (!number || !std::isfinite(*number) || operand.type() != value.type()) continue;
+    if (value.is("Mul")) return Scaled{operand, *number};
+    if (side == 0 && has_reciprocal(*number, value.dtype())) return Scaled{operand, 1 / *number};
+  }
+  return std::nullopt;
+}
+
+// An operand of a matmul, traced back: transpose(source * scale, perm) has the axes
+// [batch..., heads, length, size].
+struct Operand {
+  bool is_heads_first() const { return perm != swap_of_heads(source.rank()); }
+  // Any order but the two that the op takes still needs its transpose.
+  Value input() const { return is_heads_first() ? transpose(source, perm) : source; }
+
+  Value source;
+  Ints perm;
+  double scale = 1;
+};
+
+// `is_flipped` says that `value` has its size before its length. Gives nothing if undoing that
+// would take one transpose more than the graph has now.
+std::optional<Operand> trace_operand(Value value, bool is_flipped, bool may_scale, const Uses& uses,
+                                     Values& absorbed) {
+  Operand operand{value, axis_range(0, value.rank())};
+  if (is_flipped) std::iter_swap(operand.perm.end() - 1, operand.perm.end() - 2);
+  bool is_shared = false;
+  bool frees_a_transpose = false;
+  while (true) {
+    const Value step = operand.source;
+    is_shared = is_shared || uses(step) > 1;
+    // A constant is scaled once, in the prologue.
+    const bool takes_scale = may_scale && !is_shared && !step.is_constant();
+    if (step.is("Transpose")) {
+      operand.source = step.node().inputs[0];
+      operand.perm = permuted(step.node().attr<Ints>("perm"), operand.perm);
+      frees_a_transpose = frees_a_transpose || !is_shared;
+    } else if (const auto scaled = takes_scale ? as_scaled(step) : std::nullopt) {
+      operand.source = scaled->operand;
+      operand.scale = scaled->scale;
+      may_scale = false;
+    } else {
+      break;
+    }
+    if (!is_shared) absorbed.push_back(step);
+  }
+  if (is_flipped && !frees_a_transpose && !std::ranges::is_sorted(operand.perm))
+    return std::nullopt;
+  return operand;
+}
+
+// Whether broadcasting makes none of the first `axes` axes of `from` larger.
+bool keeps_size(const Shape& from, const Shape& to, int64_t axes) {
+  const auto keeps = [](const Dim& a, const Dim& b) { return a != 1 || b == 1; };
+  return from.size() == to.size() &&
+         std::equal(from.begin(), from.begin() + axes, to.begin(), keeps);
+}
+
+bool broadcasts_batches(Value matmul) {
+  return !std::ranges::all_of(matmul.node().inputs, [&](Value input) {
+    return keeps_size(input.shape(), matmul.shape(), matmul.rank() - 2);
+  });
+}
+
+// matmul(softmax(scores + mask), v), where `mask` may be absent. `absorbed` has the nodes that come
+// after `scores`.
+Value try_attention(Value root, Value scores, Value mask, const Uses& uses, Values absorbed) {
+  const Scaled scaled = as_scaled(scores).value_or(Scaled{scores});
+  const Value product = scaled.operand;
+  if (!product.is("MatMul") || uses(scores) > 1 || uses(product) > 1 || product.is_constant() ||
+      broadcasts_batches(product)) {
+    return {};
+  }
+  absorbed.insert(absorbed.end(), {product, scores});
+  const Node& first = product.node();
+  const Node& last = root.node();
+  const auto q =
+      trace_operand(first.inputs[0], first.attr<bool>("transpose_a"), true, uses, absorbed);
+  const auto k =
+      trace_operand(first.inputs[1], !first.attr<bool>("transpose_b"), true, uses, absorbed);
+  const auto v =
+      trace_operand(last.inputs[1], last.attr<bool>("transpose_b"), false, uses, absorbed);
+  if (!q || !k || !v) return {};
+  std::ranges::sort(absorbed, {}, &Value::id);
+  inherit_sources(absorbed);
+  return emit("Attention", {q->input(), k->input(), v->input(), mask},
+              {{"scale", scaled.scale},
+               {"q_scale", q->scale},
+               {"k_scale", k->scale},
+               {"q_heads_first", q->is_heads_first()},
+               {"k_heads_first", k->is_heads_first()},
+               {"v_heads_first", v->is_heads_first()}});
+}
+
+// matmul(softmax(matmul(q * a, transpose(k * b)) * c + mask), v) = Attention(q, k, v, mask)
+Value recognise_attention(Value root, const Uses& uses) {
+  if (!root.is("MatMul") || root.rank() < 3 || root.node().attr<bool>("transpose_a")) return {};
+  const Value weights = root.node().inputs[0];
+  if (!weights.is("Softmax") || uses(weights) > 1 || broadcasts_batches(root) ||
+      weights.node().attr<int64_t>("axis") != root.rank() - 1) {
+    return {};
+  }
+  const Value logits = weights.node().inputs[0];
+  if (!logits.is("Add")) return try_attention(root, logits, {}, uses, {weights});
+  if (uses(logits) > 1) return {};
+  for (const int side : {0, 1}) {
+    const Value scores = logits.node().inputs[side];
+    const Value mask = logits.node().inputs[1 - side];
+    if (!keeps_size(scores.shape(), logits.shape(), logits.rank())) continue;
+    if (const Value fused = try_attention(root, scores, mask, uses, {logits, weights}))
+      return fused;
+  }
+  return {};
+}
+
+// transpose(Attention(...)) = Attention(...) in the other order, where heads and length swap
+Value absorb_result_transpose(Value root, const Uses& uses) {
+  if (!root.is("Transpose")) return {};
+  const Value result = root.node().inputs[0];
+  if (!result.is("Attention") || uses(result) > 1 ||
+      root.node().attr<Ints>("perm") != swap_of_heads(root.rank())) {
+    return {};
+  }
+  inherit_sources({result});
+  return rebuild(result, result.node().inputs,
+                 {{"result_heads_first", !result.node().attr<bool>("result_heads_first")}});
+}
+
+}  // namespace
+
+Rules attention_rules() { return {recognise_attention, absorb_result_transpose}; }
+
+}  // namespace tenon
