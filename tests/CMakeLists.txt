@@ -27,12 +27,14 @@ target_link_libraries(base_tests PRIVATE test_support tenon_base rapidcheck)
 add_executable(runtime_tests
   core/eager/eager_test.cc
   core/passes/algebra_test.cc
+  core/passes/attention_test.cc
   core/passes/composites_test.cc
   core/passes/convolutions_test.cc
   core/runtime/constants_test.cc
   core/runtime/fallback_test.cc
   core/runtime/memory_test.cc
   core/runtime/shapes_test.cc
+  plugins/cpu_attention_test.cc
   plugins/cpu_layers_test.cc
   plugins/cpu_loops_test.cc
   plugins/cpu_threads_test.cc

@@ -6,6 +6,8 @@ find_library(TENON_DNNL_LIBRARY dnnl REQUIRED)
 
 tenon_add_plugin(cpu
   activation.cc
+  attention.cc
+  attention_block.cc
   convolution.cc
   evaluator.cc
   matmul.cc
@@ -28,5 +30,6 @@ target_include_directories(tenon_cpu SYSTEM PRIVATE "${TENON_DNNL_INCLUDE_DIR}")
 target_link_libraries(tenon_cpu PRIVATE
   tenon_internal "${TENON_DNNL_LIBRARY}" hwy::hwy OpenMP::OpenMP_CXX)
 # At -O2, GCC vectorises only loops whose length it knows.
+set_source_files_properties(attention.cc PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 set_source_files_properties(routines.cc tiles.cc PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 install(TARGETS tenon_cpu LIBRARY DESTINATION lib/tenon)

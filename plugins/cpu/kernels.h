@@ -10,6 +10,7 @@ using plugin::Launch;
 using plugin::Operand;
 using plugin::Registrar;
 
+void add_attention_kernel(Registrar& registrar);
 void add_convolution_kernels(Registrar& registrar);
 void add_loop_kernel(Registrar& registrar);
 void add_matmul_kernels(Registrar& registrar);

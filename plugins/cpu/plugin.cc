@@ -29,6 +29,7 @@ void add_plugin(const TenonHost* host) {
   Registrar registrar(host,
                       {.name = "cpu", .version = TENON_VERSION, .libraries = libraries.c_str()});
   registrar.add_device_type({.name = "CPU", .describe = describe});
+  add_attention_kernel(registrar);
   add_convolution_kernels(registrar);
   add_loop_kernel(registrar);
   add_matmul_kernels(registrar);

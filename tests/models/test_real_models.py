@@ -77,7 +77,7 @@ def test_mobilenet_depends_on_its_input():
 @pytest.mark.parametrize(
     ("model", "expected"),
     [
-        (model_zoo.minilm, {"FusedMatMul": 36, "LayerNorm": 13, "Softmax": 6, "Erf": 0}),
+        (model_zoo.minilm, {"FusedMatMul": 36, "Attention": 6, "Transpose": 0, "Erf": 0}),
         (model_zoo.resnet50, {"FusedConv": 53, "Transpose": 1, "Add": 0, "Mul": 0, "Relu": 0}),
         (model_zoo.mobilenetv2, {"FusedConv": 52, "Transpose": 1, "Add": 0, "Mul": 0, "Clip": 0}),
     ],
@@ -87,6 +87,14 @@ def test_the_tuned_path_is_taken(model, expected, tenon):
     assert {step["device"] for step in steps} == {"CPU:0"}
     counts = Counter(step["op"] for step in steps)
     assert {op: counts[op] for op in expected} == expected
+
+
+def test_minilm_takes_at_most_ten_steps_a_layer(tenon):
+    steps = tenon.json("explain", fetch(model_zoo.minilm))["steps"]
+    # Each layer has one attention, so a layer's worth of steps lies from each to the next.
+    places = [i for i, step in enumerate(steps) if step["op"] == "Attention"]
+    assert len(places) == 6
+    assert max(np.diff([*places, len(steps)])) <= 10
 
 
 def test_minilm_refuses_a_length_past_its_positions(tenon):

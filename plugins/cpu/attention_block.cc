@@ -1,0 +1,302 @@
+// Each lane of a vector holds one query. So keys and values are read as they lie, one number at a
+// time, no size needs padding, and the softmax adds and compares whole vectors.
+//
+// The steps are those of the formula, in its order: weights are divided by their sum before they
+// meet the values, and masked keys are not skipped. That keeps NaN and infinities in their places.
+#include "plugins/cpu/attention_block.h"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+
+#include "plugins/cpu/highway_targets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "plugins/cpu/attention_block.cc"
+// clang-format off
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+// clang-format on
+
+HWY_BEFORE_NAMESPACE();
+namespace tenon::cpu::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+using Floats = hn::CappedTag<float, kAttentionBlockQueries / 2>;
+using Vector = hn::Vec<Floats>;
+
+constexpr int64_t kLanes = hn::MaxLanes(Floats());
+// Twelve sums, two vectors of queries and one number fill the registers.
+constexpr int kMostRows = 6;
+// Fewer queries than this would leave so many lanes idle that they are better taken singly.
+constexpr int64_t kFewestQueries = 3;
+// What fits in a first-level cache of 32 KiB, with room to spare.
+constexpr int64_t kCachedFloats = 6144;
+constexpr int64_t kFewestKeysInRun = 32;
+// A single query takes this many keys at a time, so that their loads and sums overlap.
+constexpr int kKeysAtOnce = 4;
+constexpr float kMinusInfinity = -std::numeric_limits<float>::infinity();
+
+HWY_INLINE Vector all(float value) { return hn::Set(Floats(), value); }
+HWY_INLINE Vector load(const float* from) { return hn::LoadU(Floats(), from); }
+HWY_INLINE void store(Vector value, float* to) { hn::StoreU(value, Floats(), to); }
+
+// exp(x) = 2^n * exp(r), for an x that is NaN or at most 0. The polynomial is that of
+// vector_routines.cc, whose general form takes more than twice the instructions.
+HWY_INLINE Vector exp_of_negative(Vector x) {
+  // Adding this rounds to an integer n, and leaves the exponent field of 2^(n + 64) in the low
+  // bits. That power is a normal float even where the result is denormal.
+  constexpr float kRounder = 0x1.8p23F + 127 + 64;
+  constexpr std::array kCoefficients = {0.00139336751F, 0.00833331081F, 0.0416664647F, 0.166666667F,
+                                        0.5F,           1.0F,           1.0F};
+  x = hn::IfThenElse(hn::Lt(x, all(-104)), all(-104), x);
+  const Vector rounded = hn::MulAdd(x, all(1.44269504F), all(kRounder));
+  const Vector n = hn::Sub(rounded, all(kRounder));
+  const Vector r = hn::MulAdd(n, all(-1.42860677e-6F), hn::MulAdd(n, all(-0.693145752F), x));
+  Vector e = all(0.000198910932F * 0x1p-64F);
+#pragma GCC unroll 7
+  for (const float coefficient : kCoefficients) e = hn::MulAdd(e, r, all(coefficient * 0x1p-64F));
+  const hn::RebindToUnsigned<Floats> bits;
+  return hn::Mul(e, hn::BitCast(Floats(), hn::ShiftLeft<23>(hn::BitCast(bits, rounded))));
+}
+
+// out = a * b * scale, or out += a * b, where the rows of `b` and `out` are dense and have a lane
+// for each query.
+struct Product {
+  const float* a;
+  int64_t row_stride;
+  int64_t depth_stride;
+  const float* b;
+  float* out;
+  int64_t rows;
+  int64_t depth;
+  float scale = 1;
+  bool accumulates = false;
+};
+
+template <int kVectors, int kRows>
+void multiply_rows(const Product& product, int64_t first) {
+  constexpr int64_t kWidth = kVectors * kLanes;
+  const float* a = product.a + first * product.row_stride;
+  float* out = product.out + first * kWidth;
+  std::array<Vector, kRows> left;
+  std::array<Vector, kRows> right;
+#pragma GCC unroll 6
+  for (int i = 0; i < kRows; ++i) {
+    left[i] = product.accumulates ? load(out + i * kWidth) : all(0);
+    right[i] = product.accumulates ? load(out + (i + 1) * kWidth - kLanes) : all(0);
+  }
+  for (int64_t k = 0; k < product.depth; ++k) {
+    const float* b = product.b + k * kWidth;
+    const Vector b_left = load(b);
+    const Vector b_right = load(b + kWidth - kLanes);
+#pragma GCC unroll 6
+    for (int i = 0; i < kRows; ++i) {
+      const Vector x = all(a[i * product.row_stride + k * product.depth_stride]);
+      left[i] = hn::MulAdd(x, b_left, left[i]);
+      if constexpr (kVectors == 2) right[i] = hn::MulAdd(x, b_right, right[i]);
+    }
+  }
+  const Vector scale = all(product.scale);
+#pragma GCC unroll 6
+  for (int i = 0; i < kRows; ++i) {
+    store(hn::Mul(left[i], scale), out + i * kWidth);
+    if constexpr (kVectors == 2) store(hn::Mul(right[i], scale), out + i * kWidth + kLanes);
+  }
+}
+
+template <int kVectors>
+void multiply(const Product& product) {
+  constexpr std::array kKernels = {multiply_rows<kVectors, 1>, multiply_rows<kVectors, 2>,
+                                   multiply_rows<kVectors, 3>, multiply_rows<kVectors, 4>,
+                                   multiply_rows<kVectors, 5>, multiply_rows<kVectors, 6>};
+  // Groups of nearly one size, since a small one has too few sums to keep the processor busy.
+  const int64_t groups = (product.rows + kMostRows - 1) / kMostRows;
+  const int64_t least = product.rows / groups;
+  const int64_t larger = product.rows % groups;
+  for (int64_t group = 0, first = 0; group < groups; ++group) {
+    const int64_t count = least + (group < larger ? 1 : 0);
+    kKernels[count - 1](product, first);
+    first += count;
+  }
+}
+
+// `scores` is [keys, kWidth].
+template <int64_t kWidth>
+void add_mask(const AttentionBlock& block, float* scores) {
+  if (block.mask.data == nullptr) return;
+  for (int64_t key = 0; key < block.keys; ++key) {
+    const float* mask = block.mask.data + key * block.mask_step;
+    float* row = scores + key * kWidth;
+    if (block.mask.stride == 0 && kWidth >= kLanes) {
+      const Vector shared = all(*mask);
+#pragma GCC unroll 2
+      for (int64_t i = 0; i < kWidth; i += kLanes) store(hn::Add(load(row + i), shared), row + i);
+    } else {
+      for (int64_t i = 0; i < block.queries; ++i) row[i] += mask[i * block.mask.stride];
+    }
+  }
+}
+
+// The softmax of each column of `rows` rows of vectors; with `kIsOneQuery`, of all the elements
+// together. Max may drop a NaN, which still reaches every weight through the sum.
+template <int kVectors, bool kIsOneQuery = false>
+HWY_FLATTEN void softmax(float* scores, int64_t rows) {
+  const auto for_each = [&](const auto& body) HWY_ATTR {
+    for (int64_t row = 0; row < rows; ++row) {
+#pragma GCC unroll 2
+      for (int i = 0; i < kVectors; ++i) body(scores + (row * kVectors + i) * kLanes, i);
+    }
+  };
+  std::array<Vector, kVectors> most;
+  most.fill(all(kMinusInfinity));
+  for_each([&](const float* x, int i) HWY_ATTR { most[i] = hn::Max(most[i], load(x)); });
+  if constexpr (kIsOneQuery) most[0] = hn::MaxOfLanes(Floats(), most[0]);
+
+  std::array<Vector, kVectors> sums;
+  sums.fill(all(0));
+  for_each([&](float* x, int i) HWY_ATTR {
+    const Vector power = exp_of_negative(hn::Sub(load(x), most[i]));
+    sums[i] = hn::Add(sums[i], power);
+    store(power, x);
+  });
+  if constexpr (kIsOneQuery) sums[0] = hn::SumOfLanes(Floats(), sums[0]);
+
+  std::array<Vector, kVectors> shares;
+  for (int i = 0; i < kVectors; ++i) shares[i] = hn::Div(all(1), sums[i]);
+  for_each([&](float* x, int i) HWY_ATTR { store(hn::Mul(load(x), shares[i]), x); });
+}
+
+template <int kVectors>
+void attend_in_lanes(const AttentionBlock& block, float* scratch) {
+  constexpr int64_t kWidth = kVectors * kLanes;
+  float* q = scratch;
+  float* scores = q + block.key_size * kWidth;
+  float* result = scores + block.keys * kWidth;
+  if (block.queries < kWidth) std::fill_n(q, block.key_size * kWidth, 0.0F);
+  const float q_scale = block.q_scale;
+  for (int64_t query = 0; query < block.queries; ++query) {
+    const float* row = block.q[query];
+    for (int64_t i = 0; i < block.key_size; ++i) q[i * kWidth + query] = row[i] * q_scale;
+  }
+  multiply<kVectors>({.a = block.k.data,
+                      .row_stride = block.k.stride,
+                      .depth_stride = 1,
+                      .b = q,
+                      .out = scores,
+                      .rows = block.keys,
+                      .depth = block.key_size,
+                      .scale = block.scale});
+  add_mask<kWidth>(block, scores);
+  softmax<kVectors>(scores, block.keys);
+  // The values are read down their columns, so they are taken in runs that stay in the cache.
+  const int64_t run = std::max(kFewestKeysInRun, kCachedFloats / (block.value_size + kWidth));
+  for (int64_t key = 0; key < block.keys; key += run) {
+    multiply<kVectors>({.a = block.v[key],
+                        .row_stride = 1,
+                        .depth_stride = block.v.stride,
+                        .b = scores + key * kWidth,
+                        .out = result,
+                        .rows = block.value_size,
+                        .depth = std::min(run, block.keys - key),
+                        .accumulates = key > 0});
+  }
+  for (int64_t query = 0; query < block.queries; ++query) {
+    float* row = block.result[query];
+    for (int64_t i = 0; i < block.value_size; ++i) row[i] = result[i * kWidth + query];
+  }
+}
+
+// The scores of one query, for `kKeys` keys from `first` on.
+template <int kKeys>
+HWY_INLINE void score_keys(const AttentionBlock& block, const float* q, int64_t first,
+                           float* scores) {
+  const int64_t whole = block.key_size / kLanes * kLanes;
+  std::array<Vector, kKeys> sums;
+  sums.fill(all(0));
+  for (int64_t i = 0; i < whole; i += kLanes) {
+#pragma GCC unroll 4
+    for (int key = 0; key < kKeys; ++key)
+      sums[key] = hn::MulAdd(load(q + i), load(block.k[first + key] + i), sums[key]);
+  }
+#pragma GCC unroll 4
+  for (int key = 0; key < kKeys; ++key) {
+    float sum = hn::GetLane(hn::SumOfLanes(Floats(), sums[key]));
+    for (int64_t i = whole; i < block.key_size; ++i) sum += q[i] * block.k[first + key][i];
+    scores[first + key] = sum * block.scale;
+  }
+}
+
+// Adds the values of those keys to the query's result.
+template <int kKeys>
+HWY_INLINE void add_values(const AttentionBlock& block, const float* weights, int64_t first) {
+  const Rows<const float> v = {block.v[first], block.v.stride};
+  const int64_t size = block.value_size;
+  float* result = block.result.data;
+  int64_t i = 0;
+  for (; i + kLanes <= size; i += kLanes) {
+    Vector sum = load(result + i);
+#pragma GCC unroll 4
+    for (int key = 0; key < kKeys; ++key)
+      sum = hn::MulAdd(load(v[key] + i), all(weights[first + key]), sum);
+    store(sum, result + i);
+  }
+  for (; i < size; ++i) {
+    for (int key = 0; key < kKeys; ++key) result[i] += v[key][i] * weights[first + key];
+  }
+}
+
+// As in a decoder's step. Here the lanes run along a head's elements, and along the keys.
+void attend_singly(const AttentionBlock& block, float* scratch) {
+  float* q = scratch;
+  float* scores = q + block.key_size * kLanes;
+  for (int64_t i = 0; i < block.key_size; ++i) q[i] = block.q.data[i] * block.q_scale;
+  const int64_t whole = block.keys / kKeysAtOnce * kKeysAtOnce;
+  for (int64_t key = 0; key < whole; key += kKeysAtOnce)
+    score_keys<kKeysAtOnce>(block, q, key, scores);
+  for (int64_t key = whole; key < block.keys; ++key) score_keys<1>(block, q, key, scores);
+  add_mask<1>(block, scores);
+  const int64_t vectors = (block.keys + kLanes - 1) / kLanes;
+  std::fill(scores + block.keys, scores + vectors * kLanes, kMinusInfinity);
+  softmax<1, true>(scores, vectors);
+  std::fill_n(block.result.data, block.value_size, 0.0F);
+  for (int64_t key = 0; key < whole; key += kKeysAtOnce)
+    add_values<kKeysAtOnce>(block, scores, key);
+  for (int64_t key = whole; key < block.keys; ++key) add_values<1>(block, scores, key);
+}
+
+}  // namespace
+
+void attend_block(const AttentionBlock& block, float* scratch) {
+  AttentionBlock part = block;
+  for (int64_t first = 0; first < block.queries; first += part.queries) {
+    const int64_t left = block.queries - first;
+    part.queries = left < kFewestQueries ? 1 : std::min(left, 2 * kLanes);
+    part.q.data = block.q[first];
+    part.mask.data = block.mask[first];
+    part.result.data = block.result[first];
+    if (part.queries == 1) {
+      attend_singly(part, scratch);
+    } else if (part.queries <= kLanes) {
+      attend_in_lanes<1>(part, scratch);
+    } else {
+      attend_in_lanes<2>(part, scratch);
+    }
+  }
+}
+
+}  // namespace tenon::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tenon::cpu {
+
+HWY_EXPORT(attend_block);
+
+void attend(const AttentionBlock& block, float* scratch) {
+  HWY_DYNAMIC_DISPATCH(attend_block)(block, scratch);
+}
+
+}  // namespace tenon::cpu
+#endif

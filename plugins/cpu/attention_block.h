@@ -1,0 +1,42 @@
+// Attention for a few queries of one head, from their scores to their results, without leaving the
+// cache.
+#pragma once
+
+#include <cstdint>
+
+namespace tenon::cpu {
+
+inline constexpr int64_t kAttentionBlockQueries = 16;
+
+// Rows that are dense, and `stride` elements apart.
+template <typename T>
+struct Rows {
+  T* operator[](int64_t row) const { return data + row * stride; }
+
+  T* data;
+  int64_t stride;
+};
+
+// result = softmax((q * q_scale) k^T * scale + mask) v
+struct AttentionBlock {
+  // In floats, and a whole number of cache lines.
+  int64_t scratch_size() const { return (key_size + keys + value_size) * kAttentionBlockQueries; }
+
+  Rows<const float> q;     // [queries, key_size]
+  Rows<const float> k;     // [keys, key_size]
+  Rows<const float> v;     // [keys, value_size]
+  Rows<const float> mask;  // may be null; its stride is 0 if all queries share a row
+  int64_t mask_step;       // from key to key: 1, or 0 if they share an element
+  Rows<float> result;      // [queries, value_size]
+  int64_t queries;         // at most kAttentionBlockQueries
+  int64_t keys;
+  int64_t key_size;
+  int64_t value_size;
+  float q_scale;
+  float scale;
+};
+
+// No size may be 0.
+void attend(const AttentionBlock& block, float* scratch);
+
+}  // namespace tenon::cpu
