@@ -20,6 +20,7 @@ add_library(tenon_base OBJECT
   error.cc
   fork_guard.cc
   host_memory.cc
+  large_blocks.cc
   tensor.cc
   tensor_parts.cc
   tensor_text.cc
@@ -53,10 +54,11 @@ add_library(tenon_base OBJECT
   ops/windows.cc)
 target_link_libraries(tenon_base PUBLIC tenon_core_headers ${CMAKE_DL_LIBS} PRIVATE tenon_internal Boost::headers)
 set_source_files_properties(config.cc PROPERTIES COMPILE_DEFINITIONS
-  "TENON_VERSION=\"${PROJECT_VERSION}\";TENON_WITH_CUDA=$<BOOL:${TENON_WITH_CUDA}>")
+  "TENON_VERSION=\"${PROJECT_VERSION}\";TENON_WITH_CUDA=$<BOOL:${TENON_WITH_CUDA}>;TENON_WITH_XLA=$<BOOL:${TENON_WITH_XLA}>")
 set_source_files_properties(devices/loader.cc PROPERTIES COMPILE_DEFINITIONS BOOST_DLL_USE_STD_FS)
 
 add_library(tenon SHARED
+  debugger.cc
   eager/array_ops.cc
   eager/dispatch.cc
   eager/math_ops.cc
@@ -70,8 +72,11 @@ add_library(tenon SHARED
   eager/variable.cc
   kernels/abi_node.cc
   kernels/stages.cc
+  loops/index_map.cc
   loops/loop_program.cc
+  loops/loop_text.cc
   loops/lower.cc
+  loops/region.cc
   passes/algebra.cc
   passes/attention.cc
   passes/composites.cc
@@ -84,6 +89,7 @@ add_library(tenon SHARED
   passes/transposes.cc
   runtime/binding.cc
   runtime/executor.cc
+  runtime/fusion.cc
   runtime/inputs.cc
   runtime/memory_planner.cc
   runtime/model.cc

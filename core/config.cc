@@ -77,6 +77,7 @@ void set_log_callback(LogCallback callback) {
 }  // namespace config
 
 bool test::is_built_with_cuda() { return TENON_WITH_CUDA != 0; }
+bool test::is_built_with_xla() { return TENON_WITH_XLA != 0; }
 bool test::is_built_with_gpu_support() { return is_built_with_cuda(); }
 
 void log(LogLevel level, std::string_view message) {

@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "core/error.h"
+#include "core/large_blocks.h"
 
 namespace tenon {
 namespace {
@@ -30,7 +31,9 @@ void MemoryCounter::add(size_t size) {
 MemoryCounter& host_memory_counter() { return host_counter; }
 
 // Aligned by hand: aligned_alloc has no per-thread cache, and small tensors feel that.
-HostMemory::HostMemory(size_t size) : unaligned_(std::malloc(size + kHostAlignment), Free{size}) {
+HostMemory::HostMemory(size_t size)
+    : unaligned_(size >= kLargeBlock ? take_large_block(size) : std::malloc(size + kHostAlignment),
+                 Free{size}) {
   if (!unaligned_) {
     fail(StatusCode::kResourceExhausted, "cannot allocate ", size, " bytes of host memory");
   }
@@ -44,7 +47,7 @@ void* HostMemory::data() const {
 
 void HostMemory::Free::operator()(void* address) const {
   host_counter.remove(size);
-  std::free(address);
+  size >= kLargeBlock ? give_back_large_block(address, size) : std::free(address);
 }
 
 Block allocate_host(size_t size) {
@@ -53,6 +56,7 @@ Block allocate_host(size_t size) {
 }
 
 void trim_host_memory() {
+  free_idle_large_blocks();
 #ifdef __GLIBC__
   malloc_trim(0);
 #endif

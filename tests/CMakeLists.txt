@@ -32,11 +32,13 @@ add_executable(runtime_tests
   core/passes/convolutions_test.cc
   core/runtime/constants_test.cc
   core/runtime/fallback_test.cc
+  core/runtime/fusion_test.cc
   core/runtime/memory_test.cc
   core/runtime/shapes_test.cc
   plugins/cpu_attention_test.cc
   plugins/cpu_layers_test.cc
   plugins/cpu_loops_test.cc
+  plugins/cpu_random_graphs_test.cc
   plugins/cpu_threads_test.cc
   plugins/reference_test.cc
   support/models.cc
@@ -53,11 +55,12 @@ target_compile_options(test_support PUBLIC $<$<CONFIG:Release>:-O1>)
 
 add_executable(run_many models/run_many.cc)
 add_executable(bench_new_lengths bench/new_lengths.cc)
-foreach(program run_many bench_new_lengths)
+add_executable(bench_ulps bench/ulps.cc)
+foreach(program run_many bench_new_lengths bench_ulps)
   target_link_libraries(${program} PRIVATE Tenon::tenon tenon_internal)
 endforeach()
 
-add_custom_target(tenon_tests DEPENDS base_tests runtime_tests run_many bench_new_lengths)
+add_custom_target(tenon_tests DEPENDS base_tests runtime_tests run_many bench_new_lengths bench_ulps)
 
 if(TENON_WITH_CUDA)
   add_subdirectory(plugins/cuda)

@@ -57,7 +57,13 @@ Tensor Trace::record(const OpRule& rule, std::span<const Tensor> operands, const
   std::vector<int> positions;
   for (const Tensor& operand : operands) positions.push_back(position_of(operand));
   if (!rule.is_view) place(rule);
-  tape_->add({Tape::Entry::kCall, 0, {}, rule, positions, params, name});
+  tape_->add({Tape::Entry::kCall,
+              0,
+              {},
+              rule,
+              positions,
+              params,
+              name.empty() ? cat(rule.name, "_", values_.size()) : name});
   try {
     return symbolic_result();
   } catch (...) {
@@ -102,7 +108,8 @@ Recording Trace::finish(std::span<const Tensor> results) {
     assigned.push_back(use.variable);
   }
   const Placement placement = placement_.value_or(Placement{&caller_device_});
-  return {tape_, read_, assigned, placement.device, placement.tf32, keeps_new_variables};
+  return {tape_,        read_, assigned, placement.device, placement.tf32, keeps_new_variables,
+          must_compile_};
 }
 
 int Trace::position_of(const Tensor& tensor) {

@@ -31,6 +31,7 @@ struct Recording {
   std::optional<bool> tf32;
   // The body set up state that it will find next time, so this recording is for one call alone.
   bool is_first_call;
+  bool must_compile;  // a function inside it said so
 };
 
 // While it lives, it is this thread's trace.
@@ -52,6 +53,8 @@ class Trace {
 
   void assign(const std::shared_ptr<VariableState>& variable, const Tensor& value);
   void note_creation(const std::shared_ptr<VariableState>& variable);
+
+  void require_compilation() { must_compile_ = true; }
 
   Recording finish(std::span<const Tensor> results);
 
@@ -82,6 +85,7 @@ class Trace {
   const Device& caller_device_;
   int caller_tf32_scopes_;
   std::optional<Placement> placement_;
+  bool must_compile_ = false;
 };
 
 }  // namespace tenon

@@ -42,7 +42,10 @@ struct TraceCache::Compiled {
 TraceCache::Results TraceCache::call(std::span<const Tensor> arguments, const Body& body,
                                      std::vector<StepInfo>* steps) {
   const ForkGuard guard;
-  if (Trace::current() != nullptr) return body(arguments);
+  if (Trace* outer = Trace::current()) {
+    if (jit_compile_.value_or(false)) outer->require_compilation();
+    return body(arguments);
+  }
 
   Ints key = {reinterpret_cast<intptr_t>(&current_device()),
               static_cast<int64_t>(config::fallback()), std::ssize(arguments)};
@@ -90,8 +93,9 @@ std::shared_ptr<const TraceCache::Compiled> TraceCache::find_or_trace(
     results = body(symbols);
     return trace.finish(results.tensors);
   }();
-  TapeRunner runner(recording.tape, *recording.device, {.tf32 = recording.tf32},
-                    inputs_of(recording, arguments));
+  const ModelOptions options{.tf32 = recording.tf32,
+                             .jit_compile = recording.must_compile ? true : jit_compile_};
+  TapeRunner runner(recording.tape, *recording.device, options, inputs_of(recording, arguments));
   auto compiled =
       std::make_shared<Compiled>(Compiled{signature, recording, results.note, std::move(runner)});
   if (recording.is_first_call) return compiled;
@@ -115,7 +119,8 @@ std::vector<Tensor> call_with(TraceCache& traces, const Function::Body& body,
 
 }  // namespace
 
-Function::Function(Body body) : body_(std::move(body)), traces_(std::make_shared<TraceCache>()) {}
+Function::Function(Body body, std::optional<bool> jit_compile)
+    : body_(std::move(body)), traces_(std::make_shared<TraceCache>(jit_compile)) {}
 
 StatusOr<std::vector<Tensor>> Function::run(std::span<const Tensor> arguments) const {
   return catching([&] { return call_with(*traces_, body_, arguments, nullptr); });

@@ -6,6 +6,7 @@
 #include <list>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -24,6 +25,8 @@ class TraceCache {
   };
   using Body = std::function<Results(std::span<const Tensor>)>;
 
+  explicit TraceCache(std::optional<bool> jit_compile) : jit_compile_(jit_compile) {}
+
   // The body is given with each call, so that the cache keeps nothing of the caller's alive. Inside
   // another trace it is simply called.
   Results call(std::span<const Tensor> arguments, const Body& body,
@@ -37,6 +40,7 @@ class TraceCache {
   std::shared_ptr<const Compiled> find_or_trace(std::span<const Tensor> arguments,
                                                 const Ints& signature, const Body& body);
 
+  std::optional<bool> jit_compile_;
   LruCache<Ints, const Compiled> by_shapes_;
   std::mutex tracing_mutex_;
   std::list<std::shared_ptr<const Compiled>> traces_;  // newest first

@@ -70,24 +70,35 @@ Status ask(const Node& node, const KernelChoice& choice) {
   return plugin_status(code, error);
 }
 
+// Keeps the first refusal.
+bool any_accepts(const Node& node, std::string_view op, bool jit, KernelChoice& choice,
+                 Status& refusal) {
+  return std::ranges::any_of(choice.device->type().kernels(op), [&](const Kernel& kernel) {
+    if (!jit && (kernel.abi.flags & TENON_KERNEL_JIT) != 0) return false;
+    choice.kernel = &kernel;
+    const Status answer = ask(node, choice);
+    refusal.Update(answer);
+    return answer.ok();
+  });
+}
+
 }  // namespace
 
-StatusOr<KernelChoice> offer(const Node& node, const Device& device) {
-  Status first_refusal;
+StatusOr<KernelChoice> offer(const Node& node, const Device& device, bool jit) {
+  Status refusal;
   KernelChoice choice{&device};
-  const auto any_accepts = [&](std::span<const Kernel> kernels) {
-    return std::ranges::any_of(kernels, [&](const Kernel& kernel) {
-      choice.kernel = &kernel;
-      const Status answer = ask(node, choice);
-      first_refusal.Update(answer);
-      return answer.ok();
-    });
-  };
-  if (any_accepts(device.type().kernels(node.op->name))) return choice;
-  const std::span<const Kernel> compilers = device.type().kernels(TENON_OP_LOOP);
-  if (!compilers.empty()) choice.loop = lower_to_loops(node);
-  if (choice.loop && any_accepts(compilers)) return choice;
-  return first_refusal.ok() ? absl::UnimplementedError("no kernel") : first_refusal;
+  if (any_accepts(node, node.op->name, jit, choice, refusal)) return choice;
+  if (!device.type().kernels(TENON_OP_LOOP).empty()) choice.loop = lower_to_loops(node);
+  if (choice.loop && any_accepts(node, TENON_OP_LOOP, jit, choice, refusal)) return choice;
+  return refusal.ok() ? absl::UnimplementedError("no kernel") : refusal;
+}
+
+StatusOr<KernelChoice> offer_loop(const Node& node, const Device& device,
+                                  std::shared_ptr<const LoopProgram> loop) {
+  Status refusal;
+  KernelChoice choice{&device, nullptr, std::move(loop)};
+  if (any_accepts(node, TENON_OP_LOOP, true, choice, refusal)) return choice;
+  return refusal.ok() ? absl::UnimplementedError("no kernel") : refusal;
 }
 
 PreparedKernel::PreparedKernel(const Node& node, const KernelChoice& choice,

@@ -18,7 +18,11 @@ struct KernelChoice {
 };
 
 // Asks the device's kernels for the op, and then its loop compiler. A refusal carries the reason.
-StatusOr<KernelChoice> offer(const Node& node, const Device& device);
+// Only with `jit` are those asked that generate code optionally.
+StatusOr<KernelChoice> offer(const Node& node, const Device& device, bool jit = false);
+// The same for a region, whose inputs and outputs `node` has.
+StatusOr<KernelChoice> offer_loop(const Node& node, const Device& device,
+                                  std::shared_ptr<const LoopProgram> loop);
 
 class PreparedKernel {
  public:
@@ -30,6 +34,7 @@ class PreparedKernel {
   ~PreparedKernel();
 
   void* state() const { return result_.state; }
+  const TenonPrepared& abi() const { return result_; }
   // Whether the state holds the constant, so that runs need not be given it.
   bool has_copied(size_t input) const {
     return input < 64 && (result_.copied_inputs >> input & 1) != 0;

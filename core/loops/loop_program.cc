@@ -1,6 +1,7 @@
 #include "core/loops/loop_program.h"
 
 #include <algorithm>
+#include <map>
 
 #include "core/error.h"
 
@@ -66,11 +67,62 @@ void merge_loops(LoopNest& nest) {
   }
 }
 
+// Puts the loop along which a transposed input is contiguous next to the innermost one, so that the
+// two make a tile that is good for reading and for writing.
+void pair_contiguous_loops(LoopNest& nest) {
+  const int64_t rank = std::ssize(nest.extents);
+  if (nest.row_rank > 0 || rank < 3) return;
+  for (const Access& transposed : nest.accesses) {
+    const int64_t loop = std::ranges::find(transposed.strides, Dim(1)) - transposed.strides.begin();
+    if (loop >= rank - 2 || transposed.strides.back() == 0) continue;
+    const auto move = [&](Shape& list) {
+      if (!list.empty()) std::rotate(list.begin() + loop, list.begin() + loop + 1, list.end() - 1);
+    };
+    move(nest.extents);
+    for (Access& access : nest.accesses) {
+      for (Shape* list : {&access.strides, &access.begin, &access.end}) move(*list);
+    }
+    return;
+  }
+}
+
+uint64_t find_overwritable_inputs(const LoopNest& nest) {
+  const auto is_store = [](const TenonLoopInstruction& i) {
+    return i.op == TENON_LOOP_STORE || i.op == TENON_LOOP_STORE_ROW;
+  };
+  const TenonLoopInstruction& store = nest.instructions.back();
+  if (store.op != TENON_LOOP_STORE || std::ranges::count_if(nest.instructions, is_store) > 1)
+    return 0;
+  const Access& written = nest.accesses[store.access];
+  uint64_t inputs = ~uint64_t{0};
+  for (const TenonLoopInstruction& load : nest.instructions) {
+    if (load.op != TENON_LOOP_LOAD || load.immediate >= 64) continue;
+    const Access& read = nest.accesses[load.access];
+    if (load.args[0] >= 0 || !read.begin.empty() || read.offset != written.offset ||
+        read.strides != written.strides) {
+      inputs &= ~(uint64_t{1} << load.immediate);
+    }
+  }
+  return inputs;
+}
+
 }  // namespace
+
+std::optional<TenonLoopOp> arithmetic_op(const std::string& name) {
+  static const auto* const ops = new std::map<std::string, TenonLoopOp>{
+#define TENON_ROW(NAME, Op, operands) {#Op, TENON_LOOP_##NAME},
+      TENON_LOOP_ARITHMETIC(TENON_ROW)
+#undef TENON_ROW
+  };
+  const auto found = ops->find(name);
+  return found != ops->end() ? std::optional(found->second) : std::nullopt;
+}
 
 LoopProgram::LoopProgram(LoopNest nest) {
   drop_unit_loops(nest);
   merge_loops(nest);
+  pair_contiguous_loops(nest);
+  overwritable_inputs_ = find_overwritable_inputs(nest);
   const bool reduces =
       std::ranges::count(nest.instructions, TENON_LOOP_REDUCE, &TenonLoopInstruction::op) > 0;
   if (nest.extents.empty() || (reduces && nest.row_rank == 0)) {
@@ -89,7 +141,7 @@ LoopProgram::LoopProgram(LoopNest nest) {
   for (const Access& access : nest.accesses) {
     accesses_.push_back({sizeof(TenonLoopAccess), add_param(access.offset),
                          add_params(access.strides), add_params(access.begin),
-                         add_params(access.end)});
+                         add_params(access.end, extents)});
     access_pointers_.push_back(&accesses_.back());
   }
   abi_ = {.struct_size = sizeof abi_,
@@ -114,10 +166,14 @@ TenonLoopParam LoopProgram::add_param(const Dim& value) {
   return param;
 }
 
-const TenonLoopParam* LoopProgram::add_params(const Shape& values) {
+const TenonLoopParam* LoopProgram::add_params(const Shape& values, const TenonLoopParam* known) {
   std::vector<TenonLoopParam>& list = lists_.emplace_back();
   key_ += "[";
-  for (const Dim& value : values) list.push_back(add_param(value));
+  for (size_t i = 0; i < values.size(); ++i) {
+    const bool is_known = known != nullptr && params_[known[i]] == values[i];
+    list.push_back(is_known ? known[i] : add_param(values[i]));
+    if (is_known) key_ += " =";
+  }
   key_ += "]";
   return list.empty() ? nullptr : list.data();
 }

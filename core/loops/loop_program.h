@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -9,6 +10,9 @@
 #include "tenon/plugin.h"
 
 namespace tenon {
+
+// The instruction for the op of this name, if there is one.
+std::optional<TenonLoopOp> arithmetic_op(const std::string& name);
 
 // A loop program as it is built: with symbolic extents and strides, and one loop for each axis.
 struct LoopNest {
@@ -37,10 +41,14 @@ class LoopProgram {
   const Shape& params() const { return params_; }
   // Equal for programs that differ only in the values of their params.
   const std::string& key() const { return key_; }
+  // Bit i: there is one output, and each point reads of input i just the element that it writes.
+  uint64_t overwritable_inputs() const { return overwritable_inputs_; }
+  std::string to_text() const;
 
  private:
   TenonLoopParam add_param(const Dim& value);
-  const TenonLoopParam* add_params(const Shape& values);
+  // Where a value equals the one in `known`, the list takes that one's param.
+  const TenonLoopParam* add_params(const Shape& values, const TenonLoopParam* known = nullptr);
 
   Shape params_;
   std::vector<TenonLoopInstruction> instructions_;
@@ -49,6 +57,7 @@ class LoopProgram {
   std::vector<const TenonLoopAccess*> access_pointers_;
   TenonLoopProgram abi_{};
   std::string key_;
+  uint64_t overwritable_inputs_ = 0;
 };
 
 }  // namespace tenon

@@ -10,126 +10,37 @@
 namespace tenon {
 namespace {
 
-using Access = LoopNest::Access;
 constexpr int kNone = -1;
 
-// Row-major strides.
-Shape strides_of(const Shape& shape) {
-  Shape strides(shape.size(), 1);
-  for (size_t axis = shape.size(); axis-- > 1;) strides[axis - 1] = strides[axis] * shape[axis];
-  return strides;
-}
-
-// The strides that read `shape` as if it were broadcast to `rank` axes.
-Shape broadcast_strides(const Shape& shape, int64_t rank) {
-  const Shape padded = with_rank(shape, rank);
-  Shape strides = strides_of(padded);
-  for (int64_t axis = 0; axis < rank; ++axis) {
-    if (padded[axis] == 1) strides[axis] = 0;
-  }
-  return strides;
-}
-
-Dim dot(const Shape& a, const Shape& b) {
-  Dim sum = 0;
-  for (size_t i = 0; i < a.size(); ++i) sum = sum + a[i] * b[i];
-  return sum;
-}
-
-const std::map<std::string, TenonLoopOp>& arithmetic_ops() {
-  static const auto* const ops = new std::map<std::string, TenonLoopOp>{
-#define TENON_ROW(NAME, Op, operands) {#Op, TENON_LOOP_##NAME},
-      TENON_LOOP_ARITHMETIC(TENON_ROW)
-#undef TENON_ROW
-  };
-  return *ops;
-}
-
-// Builds a nest whose loops are, unless changed, the axes of the node's result. Each method that
-// adds an instruction returns its position.
+// Each method that adds instructions returns the position of the last.
 class Lowering {
  public:
-  explicit Lowering(const Node& node)
-      : node_(node), shape_(node.types[0].shape), rank_(std::ssize(shape_)) {
-    nest_.extents = shape_;
+  // With `absorbs_scalars`, it reads only what it must, and adds that to `inputs`.
+  Lowering(const Region& region, Values& inputs, bool absorbs_scalars)
+      : region_(region), inputs_(inputs), absorbs_scalars_(absorbs_scalars) {
+    nest_.extents = region.extents();
+    nest_.row_rank = rank() - region.row_begin();
+    for (const Region::Member& member : region.members()) members_[member.node] = &member;
   }
 
-  LoopNest take() { return std::move(nest_); }
-
-  void elementwise() {
-    std::vector<int> operands(node_.inputs.size());
-    for (int i = 0; i < std::ssize(operands); ++i) operands[i] = load_broadcast(i);
-    store(compute(node_, operands));
-  }
-
-  void broadcast() { store(load_broadcast(0)); }
-
-  void transpose() { store(load(0, {0, permuted(input_strides(0), node_.attr<Ints>("perm"))})); }
-
-  void slice() {
-    Access access{dot(node_.attr<Shape>("starts"), input_strides(0)), input_strides(0)};
-    for (int64_t axis = 0; axis < rank_; ++axis) {
-      access.strides[axis] = access.strides[axis] * node_.attr<Ints>("steps")[axis];
+  std::unique_ptr<const LoopProgram> lower() {
+    for (int i = 0; i < std::ssize(region_.outputs()); ++i) {
+      const auto& [output, map] = region_.outputs()[i];
+      // The first loop of a row never has the extent 1.
+      const bool per_row = nest_.row_rank > 0 && !map.uses(region_.row_begin());
+      add(per_row ? TENON_LOOP_STORE_ROW : TENON_LOOP_STORE, output.dtype(), {value(output, map)},
+          i, access(output, map));
     }
-    store(load(0, access));
-  }
-
-  void pad() {
-    const int fill = load_broadcast(1);
-    store(load_placed(0, node_.attr<Shape>("low"), fill));
-  }
-
-  void concat() {
-    const auto axis = node_.attr<int64_t>("axis");
-    int value = add(TENON_LOOP_CONSTANT, node_.types[0].dtype, {});
-    Shape corner(rank_, 0);
-    for (int i = 0; i < std::ssize(node_.inputs); ++i) {
-      value = load_placed(i, corner, value);
-      corner[axis] = corner[axis] + node_.inputs[i].dim(axis);
-    }
-    store(value);
-  }
-
-  void gather() {
-    const auto axis = node_.attr<int64_t>("axis");
-    const Value data = node_.inputs[0];
-    const Value indices = node_.inputs[1];
-    Shape index_strides = concatenated(Shape(axis, 0), input_strides(1));
-    index_strides.resize(rank_, 0);
-    int index = load(1, {0, index_strides});
-    if (indices.dtype() != DType::int64) index = add(TENON_LOOP_CAST, DType::int64, {index});
-
-    Shape strides = input_strides(0);
-    const int offset = add(TENON_LOOP_INDEX, DType::int64, {index}, std::ssize(nest_.params));
-    nest_.params.insert(nest_.params.end(), {data.dim(axis), strides[axis]});
-    strides.insert(strides.erase(strides.begin() + axis), indices.rank(), 0);
-    store(add(TENON_LOOP_LOAD, data.dtype(), {offset}, 0, Access{0, strides}));
-  }
-
-  void iota() { store(add(TENON_LOOP_POSITION, DType::int64, {}, 0, Access{0, {1}})); }
-
-  void reduce() {
-    static const auto* const ops = new std::map<std::string, TenonLoopOp>{{"sum", TENON_LOOP_ADD},
-                                                                          {"prod", TENON_LOOP_MUL},
-                                                                          {"min", TENON_LOOP_MIN},
-                                                                          {"max", TENON_LOOP_MAX}};
-    const auto& axes = node_.attr<Ints>("axes");
-    Ints order = axis_range(0, rank_);
-    std::stable_partition(order.begin(), order.end(),
-                          [&](int64_t axis) { return !std::ranges::binary_search(axes, axis); });
-    nest_.extents = permuted(node_.inputs[0].shape(), order);
-    nest_.row_rank = static_cast<int>(axes.size());
-
-    const DType dtype = node_.types[0].dtype;
-    const int element = load(0, {0, permuted(input_strides(0), order)});
-    const int total =
-        add(TENON_LOOP_REDUCE, dtype, {element}, ops->at(node_.attr<std::string>("kind")));
-    add(TENON_LOOP_STORE_ROW, dtype, {total}, 0,
-        Access{0, permuted(broadcast_strides(shape_, rank_), order)});
+    return std::make_unique<LoopProgram>(std::move(nest_));
   }
 
  private:
-  Shape input_strides(int input) const { return strides_of(node_.inputs[input].shape()); }
+  using Access = LoopNest::Access;
+
+  int rank() const { return static_cast<int>(nest_.extents.size()); }
+  DType dtype_of(int instruction) const {
+    return static_cast<DType>(nest_.instructions[instruction].dtype);
+  }
 
   int add(TenonLoopOp op, DType dtype, std::vector<int> args, int64_t immediate = 0,
           std::optional<Access> access = std::nullopt) {
@@ -137,83 +48,163 @@ class Lowering {
     const int position = access ? static_cast<int>(nest_.accesses.size()) : kNone;
     if (access) nest_.accesses.push_back(*std::move(access));
     nest_.instructions.push_back(
-        {op, static_cast<TenonDType>(dtype), {args[0], args[1], args[2]}, position, immediate});
+        {op, as_datatype_enum(dtype), {args[0], args[1], args[2]}, position, immediate});
     return static_cast<int>(nest_.instructions.size()) - 1;
   }
 
-  int load(int input, const Access& access, int outside = kNone) {
-    return add(TENON_LOOP_LOAD, node_.inputs[input].dtype(), {kNone, outside}, input, access);
+  Access access(const Index& position, const Window& window) const {
+    Access result{position.offset, Shape(rank(), 0)};
+    for (const auto& [loop, step] : position.steps) result.strides[loop] = step;
+    if (window.empty()) return result;
+    result.begin.resize(rank(), 0);
+    result.end = nest_.extents;
+    for (const auto& [loop, range] : window) std::tie(result.begin[loop], result.end[loop]) = range;
+    return result;
   }
 
-  int load_broadcast(int input) {
-    return load(input, {0, broadcast_strides(node_.inputs[input].shape(), rank_)});
+  Access access(Value tensor, const IndexMap& map) const {
+    return access(map.position(region_.shape_of(tensor)), map.window);
   }
 
-  // The input with its first element at `corner` of the result, and `outside` around it.
-  int load_placed(int input, const Shape& corner, int outside) {
-    Access access{-dot(corner, input_strides(input)), input_strides(input), corner, corner};
-    for (int64_t axis = 0; axis < rank_; ++axis) {
-      access.end[axis] = corner[axis] + node_.inputs[input].dim(axis);
+  int value(Value wanted, const IndexMap& wanted_map) {
+    const Value source = viewed(wanted);
+    const auto member = members_.find(&source.node());
+    const bool is_member = member != members_.end();
+    const IndexMap map =
+        is_member ? *through_reshape(wanted_map, region_.shape_of(wanted), region_.shape_of(source))
+                  : wanted_map;
+    auto& known = known_[(is_member ? source : wanted).id()];
+    for (const auto& [earlier, instruction] : known) {
+      if (earlier == map) return instruction;
     }
-    return load(input, access, outside);
+    const int instruction = is_member ? evaluate(*member->second, map) : read(wanted, map);
+    return known.emplace_back(map, instruction).second;
   }
 
-  void store(int value) {
-    add(TENON_LOOP_STORE, node_.types[0].dtype, {value}, 0, Access{0, strides_of(shape_)});
+  int read(Value tensor, const IndexMap& map) {
+    const Value source = viewed(tensor);
+    if (absorbs_scalars_ && scalar_literal(source)) return constant(*literal(source));
+    if (absorbs_scalars_ && source.is("Sizes") && product(source.shape()) == 1) {
+      const Index size{source.node().attr<Shape>("values")[0]};
+      return cast(add(TENON_LOOP_POSITION, DType::int64, {}, 0, access(size, {})), source.dtype());
+    }
+    return add(TENON_LOOP_LOAD, tensor.dtype(), {}, input_position(tensor), access(tensor, map));
+  }
+
+  int64_t input_position(Value tensor) {
+    if (absorbs_scalars_) tensor = viewed(tensor);
+    const int64_t position = std::ranges::find(inputs_, tensor) - inputs_.begin();
+    if (position == std::ssize(inputs_)) inputs_.push_back(tensor);
+    return position;
+  }
+
+  int evaluate(const Region::Member& member, const IndexMap& map) {
+    const Node& node = *member.node;
+    const Value result = node.output();
+    const std::vector<IndexMap>& maps =
+        std::ranges::find(member.evaluations, map, &Region::Evaluation::result)->operands;
+    if (result.is("Iota"))
+      return add(TENON_LOOP_POSITION, DType::int64, {}, 0, access(map.axes[0], {}));
+    if (result.is("Gather")) return gather(node, maps);
+    std::vector<int> operands;
+    for (size_t i = 0; i < maps.size(); ++i) operands.push_back(value(node.inputs[i], maps[i]));
+    if (node.op->has(kElementwise)) return compute(node, operands);
+    if (result.is("Reduce")) return reduce(node, operands[0]);
+    // The operands of a Pad or a Concat take turns. Any other movement has only one.
+    int chosen = operands.back();
+    for (size_t i = operands.size() - 1; i-- > 0;) {
+      chosen = maps[i].window.empty()
+                   ? operands[i]
+                   : add(TENON_LOOP_WINDOW, result.dtype(), {operands[i], chosen}, 0,
+                         access(Index(), maps[i].window));
+    }
+    return chosen;
+  }
+
+  int gather(const Node& node, const std::vector<IndexMap>& maps) {
+    const auto axis = node.attr<int64_t>("axis");
+    const Value data = node.inputs[0];
+    const Shape shape = region_.shape_of(data);
+    const int index = cast(value(node.inputs[1], maps[1]), DType::int64);
+    const int offset = add(TENON_LOOP_INDEX, DType::int64, {index}, std::ssize(nest_.params));
+    nest_.params.insert(nest_.params.end(),
+                        {shape[axis], product(subshape(shape, axis + 1, data.rank()))});
+    return add(TENON_LOOP_LOAD, data.dtype(), {offset}, input_position(data),
+               access(data, maps[0]));
+  }
+
+  int reduce(const Node& node, int element) {
+    static const auto* const ops = new std::map<std::string, TenonLoopOp>{{"sum", TENON_LOOP_ADD},
+                                                                          {"prod", TENON_LOOP_MUL},
+                                                                          {"min", TENON_LOOP_MIN},
+                                                                          {"max", TENON_LOOP_MAX}};
+    if (region_.shape_of(node.inputs[0]) == region_.shape_of(node.output())) return element;
+    const int wide = widened(element);
+    const int total =
+        add(TENON_LOOP_REDUCE, dtype_of(wide), {wide}, ops->at(node.attr<std::string>("kind")));
+    return cast(total, node.types[0].dtype);
+  }
+
+  int constant(const Tensor& scalar) {
+    int64_t bytes = 0;
+    std::memcpy(&bytes, scalar.data(), scalar.byte_size());
+    return add(TENON_LOOP_CONSTANT, scalar.dtype(), {}, bytes);
+  }
+
+  int cast(int instruction, DType dtype) {
+    return dtype_of(instruction) == dtype ? instruction
+                                          : add(TENON_LOOP_CAST, dtype, {instruction});
+  }
+
+  // Each op still rounds its result, so that fusing changes no value.
+  int widened(int instruction) {
+    const DType dtype = dtype_of(instruction);
+    return dtype == DType::float16 || dtype == DType::bfloat16 ? cast(instruction, DType::float32)
+                                                               : instruction;
   }
 
   // An elementwise node on scalars. A composite is decomposed in a graph of its own.
-  int compute(const Node& node, const std::vector<int>& operands) {
+  int compute(const Node& node, std::vector<int> operands) {
     const DType dtype = node.types[0].dtype;
-    if (const Tensor* tensor = literal(node.output())) {
-      int64_t bytes = 0;
-      std::memcpy(&bytes, tensor->data(), tensor->byte_size());
-      return add(TENON_LOOP_CONSTANT, dtype, {}, bytes);
+    if (const Tensor* tensor = literal(node.output())) return constant(*tensor);
+    if (const std::optional<TenonLoopOp> op = arithmetic_op(node.op->name)) {
+      if (op == TENON_LOOP_CAST || op == TENON_LOOP_SELECT) return add(*op, dtype, operands);
+      const bool keeps_type = dtype_of(operands[0]) == dtype;
+      for (int& operand : operands) operand = widened(operand);
+      return cast(add(*op, keeps_type ? dtype_of(operands[0]) : dtype, operands), dtype);
     }
-    if (node.op->decompose == nullptr)
-      return add(arithmetic_ops().at(node.op->name), dtype, operands);
 
     Graph scalars;
     for (const Value input : node.inputs) scalars.add_input("", {input.dtype(), {}});
     const Value result = node.op->decompose(scalars.inputs(), node.attrs)[0];
-    std::vector<int> positions = operands;
-    positions.resize(scalars.num_values());
+    operands.resize(scalars.num_values());
     for (const Node* part : ancestors(result)) {
       if (part->output().is("Input")) continue;
       std::vector<int> args;
-      for (const Value input : part->inputs) args.push_back(positions[input.id()]);
-      positions[part->first_value_id] = compute(*part, args);
+      for (const Value input : part->inputs) args.push_back(operands[input.id()]);
+      operands[part->first_value_id] = compute(*part, args);
     }
-    return positions[result.id()];
+    return operands[result.id()];
   }
 
-  const Node& node_;
-  const Shape& shape_;
-  int64_t rank_;
+  const Region& region_;
+  Values& inputs_;
+  bool absorbs_scalars_;
+  std::map<const Node*, const Region::Member*> members_;
+  std::map<int, std::vector<std::pair<IndexMap, int>>> known_;  // by value id
   LoopNest nest_;
 };
 
 }  // namespace
 
 std::unique_ptr<const LoopProgram> lower_to_loops(const Node& node) {
-  using Rule = void (Lowering::*)();
-  static const auto* const rules =
-      new std::map<std::string, Rule>{{"Broadcast", &Lowering::broadcast},
-                                      {"Concat", &Lowering::concat},
-                                      {"Gather", &Lowering::gather},
-                                      {"Iota", &Lowering::iota},
-                                      {"Pad", &Lowering::pad},
-                                      {"Reduce", &Lowering::reduce},
-                                      {"Slice", &Lowering::slice},
-                                      {"Transpose", &Lowering::transpose}};
-  const auto found = rules->find(node.op->name);
-  const bool is_arithmetic =
-      node.op->has(kElementwise) &&
-      (node.op->decompose != nullptr || arithmetic_ops().contains(node.op->name));
-  if (found == rules->end() && !is_arithmetic) return nullptr;
-  Lowering lowering(node);
-  (lowering.*(found != rules->end() ? found->second : &Lowering::elementwise))();
-  return std::make_unique<LoopProgram>(lowering.take());
+  if (!has_loop_form(node)) return nullptr;
+  Values inputs = node.inputs;
+  return Lowering(Region(node, &Value::shape), inputs, false).lower();
+}
+
+std::unique_ptr<const LoopProgram> lower_to_loops(const Region& region, Values& inputs) {
+  return Lowering(region, inputs, true).lower();
 }
 
 }  // namespace tenon

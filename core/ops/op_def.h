@@ -28,6 +28,9 @@ enum Trait : uint32_t {
   kActivation = 1 << 6,
   // Its first operand and its result are images, laid out as the attribute `channels_last` says.
   kImage = 1 << 7,
+  // A composite of reductions along rows and elementwise ops, which a compiler would rather have in
+  // parts, to fuse with their neighbours.
+  kRowWise = 1 << 8,
 };
 
 struct AttrDef {

@@ -1,6 +1,8 @@
 #include "core/passes/passes.h"
 
+#include "core/error.h"
 #include "core/graph/analysis.h"
+#include "core/graph/text.h"
 
 namespace tenon {
 namespace {
@@ -10,25 +12,46 @@ Rules operator+(Rules first, const Rules& second) {
   return first;
 }
 
+// The rules, under the debugger's limit.
+Rules counted(const char* pass, const Rules& rules, Debugger& debugger) {
+  Rules limited;
+  for (const Rule& rule : rules) {
+    limited.emplace_back([pass, rule, &debugger](Value root, const Uses& uses) {
+      const Value replacement = debugger.may_rewrite() ? rule(root, uses) : Value();
+      if (replacement) debugger.count_rewrite(pass, root.node());
+      return replacement;
+    });
+  }
+  return limited;
+}
+
 }  // namespace
 
-std::unique_ptr<Graph> run_passes(const Graph& graph, const Placer& placer, bool optimize) {
-  const Rules legalize = {[&](Value root, const Uses& /*uses*/) { return placer.legalize(root); }};
+std::unique_ptr<Graph> run_passes(const Graph& graph, const Placer& placer, bool optimize,
+                                  Debugger& debugger) {
+  const Rule legalize = [&](Value root, const Uses& /*uses*/) { return placer.legalize(root); };
+  const Rule open = [&](Value root, const Uses& /*uses*/) { return placer.open_for_fusion(root); };
   std::unique_ptr<Graph> current;
-  const auto run = [&](const Rules& rules) {
+  int passes = 0;
+  const auto run = [&](const char* name, const Rules& rules) {
     current = rewrite(current ? *current : graph, rules);
     verify(*current);
+    if (debugger.dumps()) debugger.dump(cat(++passes, "_", name, ".txt"), to_text(*current, true));
   };
+  const auto improve = [&](const char* name, const Rules& rules) {
+    run(name, counted(name, rules, debugger));
+  };
+  if (debugger.dumps()) debugger.dump("0_traced.txt", to_text(graph, true));
   if (optimize) {
-    run(algebra_rules() + composite_rules());
-    run(scale_folding_rules() + attention_rules());
-    run(legalize);
-    run(algebra_rules() + transpose_sinking_rules());
-    run(Rules{relu_rule()} + epilogue_rules(placer));
-    run(algebra_rules() + transpose_cleanup_rules());
+    improve("composites", algebra_rules() + composite_rules());
+    improve("scales_and_attention", scale_folding_rules() + attention_rules());
+    run("placement", {legalize});
+    improve("transposes", algebra_rules() + transpose_sinking_rules());
+    improve("epilogues", Rules{relu_rule()} + epilogue_rules(placer));
+    improve("cleanup", algebra_rules() + transpose_cleanup_rules() + Rules{open});
   }
   // Last as well, because a device may decline what the rules above made of a node.
-  run(legalize);
+  run("placement", {legalize});
   return current;
 }
 

@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "core/debugger.h"
 #include "core/passes/placement.h"
 #include "core/passes/rewrite.h"
 
@@ -28,6 +29,7 @@ Rules transpose_cleanup_rules();
 Rules epilogue_rules(const Placer& placer);
 
 // Simplifies the graph, unless told not to, and brings it to ops that the placer's devices accept.
-std::unique_ptr<Graph> run_passes(const Graph& graph, const Placer& placer, bool optimize);
+std::unique_ptr<Graph> run_passes(const Graph& graph, const Placer& placer, bool optimize,
+                                  Debugger& debugger);
 
 }  // namespace tenon

@@ -8,6 +8,7 @@
 #include "core/ops/op_def.h"
 #include "core/ops/ops.h"
 #include "core/passes/rewrite.h"
+#include "tenon/config.h"
 
 namespace tenon {
 namespace {
@@ -81,6 +82,28 @@ bool accepts_a_part(const Device& device, const Node& node) {
 
 }  // namespace
 
+Placer::Placer(std::vector<const Device*> chain, std::optional<bool> jit_compile)
+    : chain_(std::move(chain)), jit_compile_(jit_compile) {
+  if (!must_compile() || compiles_for(device())) return;
+  if (!test::is_built_with_xla()) invalid("jit_compile is on, and this build has no compiler");
+  const auto capabilities = device().info().capabilities;
+  const auto reason = capabilities.find("why_no_xla");
+  invalid("jit_compile is on, and ", device().name(), " cannot compile: ",
+          reason != capabilities.end() ? to_string(reason->second) : "it does not advertise xla");
+}
+
+bool Placer::compiles_for(const Device& device) const {
+  return jit_compile_.value_or(true) && test::is_built_with_xla() && device.has("xla");
+}
+
+Value Placer::open_for_fusion(Value root) const {
+  const Node& node = root.node();
+  if (!node.op->has(kRowWise) || node.is_constant) return {};
+  const StatusOr<Assignment> whole = try_assign(node);
+  const bool fuses = whole.ok() && whole->choice.device == &device() && compiles_for(device());
+  return fuses ? decomposed(root) : Value();
+}
+
 std::span<const Device* const> Placer::devices_for(const Node& node) const {
   const bool skip_first = chain_.size() > 1 && !is_host_device(device()) &&
                           (is_shape_arithmetic(node) || has_operand(node, DType::string));
@@ -102,7 +125,8 @@ StatusOr<Assignment> Placer::try_assign(const Node& node) const {
   Assignment assignment;
   std::vector<std::string> reasons;
   for (const Device* candidate : devices_for(node)) {
-    StatusOr<KernelChoice> choice = offer(node, *candidate);
+    StatusOr<KernelChoice> choice =
+        offer(node, *candidate, !node.is_constant && compiles_for(*candidate));
     if (choice.ok()) {
       assignment.choice = *std::move(choice);
       assignment.is_fallback = !assignment.refusal.empty() && !is_host_device(device());

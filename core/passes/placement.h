@@ -1,6 +1,7 @@
 // Decides which device runs each node, and in what form.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -10,24 +11,33 @@
 
 namespace tenon {
 
+struct Fusion;
+
 struct Assignment {
   KernelChoice choice;
   // Why the chosen device did not take the node; empty if it did, or was not asked.
   std::string refusal;
   // Whether the fallback policy applies. It does not between the host's own devices.
   bool is_fallback = false;
+  const Fusion* fusion = nullptr;  // if the node stands for one
 };
 
 class Placer {
  public:
-  // The chosen device, then the host's devices behind it.
-  explicit Placer(std::vector<const Device*> chain) : chain_(std::move(chain)) {}
+  // The chosen device, then the host's devices behind it. Throws if it must compile, and cannot.
+  explicit Placer(std::vector<const Device*> chain, std::optional<bool> jit_compile = false);
 
   const Device& device() const { return *chain_.front(); }
+  // Whether the device is given fused regions, and asked for generated code.
+  bool compiles_for(const Device& device) const;
+  bool must_compile() const { return jit_compile_.value_or(false); }
 
   // A rule. For the first device that can take `root` or a part of it, gives the node in that
   // device's layout, or its decomposition. Gives nothing if the node can stay as it is.
   Value legalize(Value root) const;
+
+  // A rule. Decomposes a composite that the device's compiler can fuse with its neighbours.
+  Value open_for_fusion(Value root) const;
 
   // The first device that accepts the node as it is. The error has each device's reason.
   StatusOr<Assignment> try_assign(const Node& node) const;
@@ -37,6 +47,7 @@ class Placer {
   std::span<const Device* const> devices_for(const Node& node) const;
 
   std::vector<const Device*> chain_;
+  std::optional<bool> jit_compile_;
 };
 
 }  // namespace tenon

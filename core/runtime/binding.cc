@@ -123,17 +123,23 @@ class Binder {
   }
 
   // The input whose memory the kernel's first output can take over, or kNoBuffer.
-  int overwritable_input(int index) const {
+  int overwritable_input(int index) {
     const Step& step = plan_.steps[index];
     if (step.kind != Step::kKernel || plan_.buffers[step.outputs[0]].kind != Buffer::kArena)
       return kNoBuffer;
     const Node& node = *step.node;
     const KernelChoice& choice = plan_.assignment(node).choice;
-    if (choice.loop && !node.op->has(kElementwise)) return kNoBuffer;
+    uint64_t candidates = choice.kernel->abi.overwritable_inputs;
+    if (choice.loop) candidates &= choice.loop->overwritable_inputs();
     for (size_t i = 0; i < std::min<size_t>(step.inputs.size(), 64); ++i) {
       const int buffer = step.inputs[i];
-      if ((choice.kernel->abi.overwritable_inputs >> i & 1) != 0 && dies_at(buffer, index) &&
-          node.inputs[i].type() == node.types[0] && std::ranges::count(step.inputs, buffer) == 1) {
+      if ((candidates >> i & 1) == 0 || !dies_at(buffer, index) ||
+          std::ranges::count(step.inputs, buffer) > 1)
+        continue;
+      // A loop program sees only memory, whatever shape the value had.
+      if (choice.loop ? node.inputs[i].dtype() == node.types[0].dtype &&
+                            slot(buffer).size == slot(step.outputs[0]).size
+                      : node.inputs[i].type() == node.types[0]) {
         return buffer;
       }
     }

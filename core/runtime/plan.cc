@@ -8,6 +8,8 @@
 #include "core/error.h"
 #include "core/graph/analysis.h"
 #include "core/ops/op_def.h"
+#include "core/passes/passes.h"
+#include "core/runtime/fusion.h"
 
 namespace tenon {
 namespace {
@@ -21,6 +23,10 @@ std::vector<Assignment> assign_all(const Graph& graph, const Placer& placer) {
     if (node->op->has(kBuiltIn)) continue;
     StatusOr<Assignment> assignment = placer.try_assign(*node);
     if (assignment.ok()) {
+      if (placer.must_compile() && !node->is_constant && !assignment->refusal.empty()) {
+        invalid("jit_compile is on, and ", placer.device().name(), " cannot run ", describe(*node),
+                ": ", assignment->refusal);
+      }
       assignments[node->first_value_id] = *std::move(assignment);
     } else {
       failures.emplace(node->op->name, assignment.status().message());
@@ -66,12 +72,15 @@ class Planner {
   explicit Planner(Plan& plan)
       : plan_(plan), graph_(*plan.graph), homes_(graph_.num_values(), {kNoBuffer, kNoBuffer}) {}
 
-  void run() {
+  void run(const std::vector<const Node*>& nodes) {
     plan_.segments.emplace_back();
     for (int i = 0; i < std::ssize(graph_.inputs()); ++i) {
       plan_.buffers[add_buffer(Buffer::kInput, kHostMemory, graph_.inputs()[i])].index = i;
     }
-    for (const Node* node : schedule(graph_)) add_node(*node);
+    // Sizes are written when a step first reads them, since a fusion may need no tensor of them.
+    for (const Node* node : nodes) {
+      if (node->op->name != "Sizes") add_node(*node);
+    }
     for (int i = 0; i < std::ssize(graph_.outputs()); ++i) add_output(i);
     close_segment();
     distribute_guards();
@@ -101,6 +110,7 @@ class Planner {
     value = viewed(value);
     if (value.is_constant()) return add_buffer(Buffer::kConstant, memory, value);
     const auto& homes = homes_[value.id()];
+    if (value.is("Sizes") && homes[kHostMemory] == kNoBuffer) add_node(value.node());
     if (homes[memory] == kNoBuffer) {
       const int source = homes[memory == kHostMemory ? kDeviceMemory : kHostMemory];
       if (source == kNoBuffer)
@@ -113,13 +123,15 @@ class Planner {
   void add_node(const Node& node) {
     Step step{Step::kKernel, &node};
     Memory memory = kHostMemory;
+    const Fusion* fusion = nullptr;
     if (node.op->has(kBuiltIn)) {
       step.kind = reads_sizes(node) ? Step::kReadSizes : Step::kWriteSizes;
     } else {
       memory = memory_of(*plan_.assignment(node).choice.device);
+      fusion = plan_.assignment(node).fusion;
     }
     for (const Value input : node.inputs) step.inputs.push_back(locate(input, memory));
-    for (const Value output : node.outputs())
+    for (const Value output : fusion != nullptr ? fusion->outputs : node.outputs())
       step.outputs.push_back(add_buffer(Buffer::kArena, memory, output));
     add_step(std::move(step));
     if (reads_sizes(node)) {
@@ -171,10 +183,14 @@ class Planner {
 
 }  // namespace
 
-Plan make_plan(std::unique_ptr<const Graph> graph, const Placer& placer) {
-  Plan plan{.graph = std::move(graph), .device = &placer.device()};
+Plan make_plan(const Graph& graph, const Placer& placer, bool optimize, Debugger debugger) {
+  Plan plan{.device = &placer.device(),
+            .must_compile = placer.must_compile(),
+            .debugger = std::move(debugger)};
+  plan.graph = run_passes(graph, placer, optimize, plan.debugger);
   plan.assignments = assign_all(*plan.graph, placer);
-  Planner(plan).run();
+  const std::vector<const Node*> nodes = schedule(*plan.graph);
+  Planner(plan).run(optimize || placer.must_compile() ? fuse(nodes, placer, plan) : nodes);
   return plan;
 }
 

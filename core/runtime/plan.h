@@ -2,9 +2,11 @@
 // for a program, and holds for all values of the symbols that pass its guards.
 #pragma once
 
+#include <deque>
 #include <memory>
 #include <vector>
 
+#include "core/debugger.h"
 #include "core/graph/graph.h"
 #include "core/passes/placement.h"
 
@@ -56,20 +58,33 @@ struct Segment {
   std::vector<Guard> guards;
 };
 
+// Nodes that run as one kernel.
+struct Fusion {
+  // Stands for them in steps and errors. It is in no graph, so its own results are no values.
+  Node node;
+  Values outputs;
+  std::vector<const Node*> members;
+};
+
 struct Plan {
   const Assignment& assignment(const Node& node) const { return assignments[node.first_value_id]; }
 
   std::unique_ptr<const Graph> graph;
   const Device* device = nullptr;
-  // By the id of a node's first value; for every live node that is not built in.
+  // By the id of a node's first value; for every live node that is not built in, and then each
+  // fusion.
   std::vector<Assignment> assignments;
+  std::deque<Fusion> fusions;
+  bool must_compile = false;
+  Debugger debugger;
   std::vector<Buffer> buffers;
   std::vector<Step> steps;
   std::vector<Segment> segments;
 };
 
-// Throws UNIMPLEMENTED, listing every op that no device accepts.
-Plan make_plan(std::unique_ptr<const Graph> graph, const Placer& placer);
+// Throws UNIMPLEMENTED, listing every op that no device accepts; and INVALID_ARGUMENT if it must
+// compile, and the device leaves an op to another.
+Plan make_plan(const Graph& graph, const Placer& placer, bool optimize, Debugger debugger);
 
 inline Memory memory_of(const Device& device) {
   return device.has_own_memory() ? kDeviceMemory : kHostMemory;

@@ -7,7 +7,6 @@
 
 #include "core/error.h"
 #include "core/graph/analysis.h"
-#include "core/passes/passes.h"
 
 namespace tenon {
 namespace {
@@ -36,14 +35,15 @@ void SharedCaches::release_memory() {
 }
 
 Program::Program(const Graph& graph, const Placer& placer, bool optimize, SharedCaches& caches,
-                 const Settings& settings)
-    : plan_(make_plan(run_passes(graph, placer, optimize), placer)),
+                 const Settings& settings, Debugger debugger)
+    : plan_(make_plan(graph, placer, optimize, std::move(debugger))),
       guaranteed_(guaranteed_inputs(*plan_.graph)),
       caches_(caches),
       id_(++last_program_id) {
   if (!guaranteed_.empty()) return;
   only_instance_ = std::make_shared<Instance>();
-  only_instance_->prologue = run_prologue(plan_, {}, caches_.constants, settings.for_prologue());
+  only_instance_->prologue =
+      run_prologue(plan_, {}, caches_.constants, settings.for_prologue(plan_));
 }
 
 size_t Program::byte_size() const { return plan_.graph->nodes().size() * kBytesPerStep; }
@@ -63,7 +63,7 @@ std::shared_ptr<Instance> Program::instance_for(std::span<const Tensor> inputs,
 
   // Older instances live until the new one is whole, so that what they share is not redone.
   auto fresh = std::make_shared<Instance>();
-  fresh->prologue = run_prologue(plan_, inputs, caches_.constants, settings.for_prologue());
+  fresh->prologue = run_prologue(plan_, inputs, caches_.constants, settings.for_prologue(plan_));
   caches_.instances.erase_if([](const Instance& old) {
     return std::ranges::any_of(old.prologue.guarantees, [](const auto& guarantee) {
       return guarantee.input->is_abandoned();

@@ -34,7 +34,7 @@ class Program {
  public:
   // Runs the prologue too, unless that waits for guaranteed inputs. `caches` must outlive it.
   Program(const Graph& graph, const Placer& placer, bool optimize, SharedCaches& caches,
-          const Settings& settings);
+          const Settings& settings, Debugger debugger = {});
 
   const Plan& plan() const { return plan_; }
   // An estimate, without the constants, which programs share.

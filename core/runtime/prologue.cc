@@ -85,6 +85,7 @@ class PrologueRun {
       stop_if_cancelled();
       const auto& kernel =
           result_.kernels.emplace_back(step.kind == Step::kKernel ? prepare(*step.node) : nullptr);
+      if (kernel && plan_.debugger.dumps()) dump(step, *kernel);
       for (size_t i = 0; i < step.inputs.size(); ++i) {
         if (step.inputs[i] == kNoBuffer) continue;
         const Buffer& buffer = plan_.buffers[step.inputs[i]];
@@ -217,6 +218,16 @@ class PrologueRun {
     queue_->wait();
     uploaded.block = block;
     return block;
+  }
+
+  // Steps are numbered as in `explain`.
+  void dump(const Step& step, const PreparedKernel& kernel) const {
+    const std::string name = cat("step_", &step - plan_.steps.data() + 1, ".");
+    if (const auto& loop = plan_.assignment(*step.node).choice.loop)
+      plan_.debugger.dump(name + "loops.txt", loop->to_text());
+    const TenonPrepared& abi = kernel.abi();
+    if (abi.code != nullptr && abi.code_format != nullptr)
+      plan_.debugger.dump(name + abi.code_format, {abi.code, abi.code_size});
   }
 
   // All that the ABI lets a prepared state depend on.

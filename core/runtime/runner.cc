@@ -43,7 +43,7 @@ Runner::Runner(std::shared_ptr<const Source> source, ModelOptions options,
       options_(std::move(options)),
       signature_(source_->signature()),
       fallback_(options_.fallback.value_or(config::fallback())),
-      placer_(Registry::global().chain(workspaces->device())),
+      placer_(Registry::global().chain(workspaces->device()), options_.jit_compile),
       workspaces_(std::move(workspaces)) {
   source_->check_supported();
   if (options_.threads.value_or(0) < 0) invalid("the number of threads must not be negative");
@@ -159,7 +159,7 @@ std::shared_ptr<const Program> Runner::compile(const Specialization& specializat
     // The graph now has a guard that never holds, so running it only finds the values.
   }
   auto program = std::make_shared<Program>(graph, placer_, options_.optimize, caches_,
-                                           Settings::now(options_));
+                                           Settings::now(options_), Debugger::from_environment());
   apply_fallback_policy(program->plan());
   return program;
 }

@@ -14,16 +14,22 @@ Settings Settings::now(const ModelOptions& options) {
           .options_version = Registry::global().options_version()};
 }
 
+TenonSettings Settings::for_prologue(const Plan& plan) const {
+  return {.struct_size = sizeof(TenonSettings),
+          .threads = threads,
+          .must_compile = plan.must_compile ? 1 : 0};
+}
+
 TenonSettings Settings::for_step(const Plan& plan, const Node& node) const {
   const Device& device = *plan.assignment(node).choice.device;
   if (deterministic && !device.has("determinism")) {
     unimplemented(describe(node), ": op determinism is enabled, and ", device.name(),
                   " does not advertise it");
   }
-  return {.struct_size = sizeof(TenonSettings),
-          .threads = threads,
-          .tf32 = uses_tf32(plan, node) ? 1 : 0,
-          .deterministic = deterministic ? 1 : 0};
+  TenonSettings settings = for_prologue(plan);
+  settings.tf32 = uses_tf32(plan, node) ? 1 : 0;
+  settings.deterministic = deterministic ? 1 : 0;
+  return settings;
 }
 
 bool Settings::uses_tf32(const Plan& plan, const Node& node) const {

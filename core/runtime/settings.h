@@ -13,7 +13,7 @@ struct Settings {
   static Settings now(const ModelOptions& options);
 
   // For constant work, which is always at full precision.
-  TenonSettings for_prologue() const { return {sizeof(TenonSettings), threads}; }
+  TenonSettings for_prologue(const Plan& plan) const;
   // Throws UNIMPLEMENTED if determinism is asked of a device that does not promise it.
   TenonSettings for_step(const Plan& plan, const Node& node) const;
   // A device that merely stands in for the chosen one never lowers the precision.

@@ -1,6 +1,9 @@
 #include "core/runtime/step_info.h"
 
+#include <algorithm>
+
 #include "core/error.h"
+#include "core/graph/analysis.h"
 #include "core/ops/op_def.h"
 
 namespace tenon {
@@ -16,6 +19,17 @@ DType working_type(const Node& node) {
   const bool compares =
       node.types.empty() || (node.types[0].dtype == DType::bool_ && !node.inputs.empty());
   return compares ? node.inputs[0].dtype() : node.types[0].dtype;
+}
+
+void describe_members(const Fusion& fusion, StepInfo& info) {
+  info.sources.clear();
+  for (const Node* member : fusion.members) {
+    if (fusion.members.size() > 1) info.fused_ops.push_back(member->op->name);
+    for (const std::string& source : member->sources) {
+      if (std::ranges::count(info.sources, source) == 0) info.sources.push_back(source);
+    }
+  }
+  info.op = fusion.members.size() > 1 ? "Fusion" : fusion.members[0]->op->name;
 }
 
 }  // namespace
@@ -38,6 +52,7 @@ StepInfo describe_step(const Plan& plan, const Step& step, const Settings& setti
     info.device = assignment.choice.device->name();
     info.kernel = assignment.choice.kernel->name;
     info.refusal = assignment.refusal;
+    if (assignment.fusion != nullptr) describe_members(*assignment.fusion, info);
     // Once it is bound, the kernel itself says what it used.
     if (bound == nullptr && settings.uses_tf32(plan, node)) info.precision = "tf32";
   }
@@ -56,10 +71,10 @@ std::string placement_message(const StepInfo& step) {
 
 std::map<std::string, std::string> fallbacks(const Plan& plan) {
   std::map<std::string, std::string> ops;
-  for (const Step& step : plan.steps) {
-    if (step.kind != Step::kKernel || !plan.assignment(*step.node).is_fallback) continue;
-    const std::string& op = step.node->op->name;
-    ops.emplace(op, cat(op, " (", plan.assignment(*step.node).refusal, ")"));
+  for (const Node* node : live_nodes(*plan.graph)) {
+    if (node->op->has(kBuiltIn) || node->is_constant || !plan.assignment(*node).is_fallback)
+      continue;
+    ops.emplace(node->op->name, cat(node->op->name, " (", plan.assignment(*node).refusal, ")"));
   }
   return ops;
 }

@@ -60,6 +60,7 @@ Json to_json(const StepInfo& step) {
   Json json = {{"op", step.op},         {"device", step.device},
                {"kernel", step.kernel}, {"precision", step.precision},
                {"result", step.result}, {"sources", step.sources}};
+  if (!step.fused_ops.empty()) json["fused_ops"] = step.fused_ops;
   if (!step.refusal.empty()) json["refusal"] = step.refusal;
   if (!step.algorithm.empty()) json["algorithm"] = step.algorithm;
   if (step.milliseconds > 0) json["ms"] = step.milliseconds;
@@ -94,6 +95,7 @@ void print_steps(const std::vector<StepInfo>& steps, bool timed) {
   for (const StepInfo& step : steps) {
     std::string from = step.sources.empty() ? "" : step.sources.front();
     if (step.sources.size() > 1) from += cat(" and ", step.sources.size() - 1, " more");
+    if (!step.fused_ops.empty()) from = cat(join(step.sources), " [", join(step.fused_ops), "]");
     if (!step.refusal.empty()) from += cat(" (fell back: ", step.refusal, ")");
     rows.push_back(
         {cat(rows.size()), timed ? decimal(step.milliseconds, 3) : "", step.op, step.device,

@@ -59,6 +59,7 @@ class CommandLine {
     }
     if (!fallback_.empty()) arguments_.options.fallback = policies_.at(fallback_);
     if (!tf32_.empty()) arguments_.options.tf32 = tf32_ == "on";
+    if (jit_ != "auto") arguments_.options.jit_compile = jit_ == "on";
     const Status status = catching([&] {
       for (const std::string& plugin : plugins_) check(load_plugin(plugin).status());
       for (const std::string& option : plugin_options_) {
@@ -132,6 +133,10 @@ class CommandLine {
         ->check(CLI::NonNegativeNumber);
     command->add_option("--tf32", tf32_, "Permit TF32 on a device that has it (default on)")
         ->check(CLI::IsMember({"on", "off"}));
+    command
+        ->add_option("--jit", jit_,
+                     "Fuse and compile: where possible (auto, the default), or fail (on)")
+        ->check(CLI::IsMember({"auto", "on", "off"}));
     command->add_flag_callback(
         "--no-optimize", [&options] { options.optimize = false; },
         "Run the graph as it was imported");
@@ -146,6 +151,7 @@ class CommandLine {
   std::vector<std::string> plugin_options_;
   std::string fallback_;
   std::string tf32_;
+  std::string jit_ = "auto";
   Command command_ = nullptr;
 };
 

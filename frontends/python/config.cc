@@ -90,6 +90,7 @@ void bind_switches(nb::module_& module) {
       .def("set_verify_constants", set_switch<set_verify_constants>, "enabled"_a,
            "Has each run check that no guaranteed tensor was changed in place.")
       .def("set_log_callback", python::set_log_callback, "callback"_a.none())
+      .def("is_built_with_xla", test::is_built_with_xla)
       .def("is_built_with_cuda", test::is_built_with_cuda)
       .def("is_built_with_gpu_support", test::is_built_with_gpu_support);
 

@@ -69,6 +69,7 @@ std::pair<std::vector<Tensor>, Anything> call_traced(TraceCache& traces, const A
 void bind_descriptions(nb::module_& module) {
   nb::class_<StepInfo>(module, "Step", "One step of a run.")
       .def_ro("op", &StepInfo::op)
+      .def_ro("fused_ops", &StepInfo::fused_ops)
       .def_ro("sources", &StepInfo::sources)
       .def_ro("result", &StepInfo::result)
       .def_ro("device", &StepInfo::device)
@@ -114,6 +115,7 @@ void bind_model(nb::module_& module) {
       .def_rw("const_inputs", &ModelOptions::const_inputs)
       .def_rw("shapes", &ModelOptions::shapes)
       .def_rw("dims", &ModelOptions::dims)
+      .def_rw("jit_compile", &ModelOptions::jit_compile)
       .def_rw("tf32", &ModelOptions::tf32)
       .def_rw("verify_constants", &ModelOptions::verify_constants);
   nb::class_<Model>(module, "Model")
@@ -148,7 +150,13 @@ void bind_programs(nb::module_& module) {
   bind_descriptions(module);
   bind_model(module);
   nb::class_<TraceCache>(module, "TraceCache")
-      .def(nb::init())
+      .def(
+          "__init__",
+          [](TraceCache* self, const Anything& jit_compile) {
+            new (self) TraceCache(
+                jit_compile.is_none() ? std::nullopt : std::optional(nb::cast<bool>(jit_compile)));
+          },
+          nb::arg("jit_compile").none())
       .def_prop_ro("tracing_count", &TraceCache::tracing_count)
       .def("call",
            [](TraceCache& traces, const Anything& arguments, const Anything& body) {

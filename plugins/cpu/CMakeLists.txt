@@ -9,7 +9,8 @@ tenon_add_plugin(cpu
   attention.cc
   attention_block.cc
   convolution.cc
-  evaluator.cc
+  geometry.cc
+  loops.cc
   matmul.cc
   normalization.cc
   onednn.cc
@@ -24,11 +25,24 @@ tenon_add_plugin(cpu
   threads.cc
   tiles.cc
   vector_routines.cc
+  walker.cc
   winograd.cc
   winograd_transforms.cc)
 target_include_directories(tenon_cpu SYSTEM PRIVATE "${TENON_DNNL_INCLUDE_DIR}")
 target_link_libraries(tenon_cpu PRIVATE
   tenon_internal "${TENON_DNNL_LIBRARY}" hwy::hwy OpenMP::OpenMP_CXX)
+set_source_files_properties(loops.cc plugin.cc PROPERTIES COMPILE_DEFINITIONS TENON_WITH_XLA=$<BOOL:${TENON_WITH_XLA}>)
+if(TENON_WITH_XLA)
+  find_path(TENON_XBYAK_INCLUDE_DIR xbyak/xbyak.h REQUIRED)
+  target_include_directories(tenon_cpu SYSTEM PRIVATE "${TENON_XBYAK_INCLUDE_DIR}")
+  target_sources(tenon_cpu PRIVATE
+    jit/code_pages.cc
+    jit/compiler.cc
+    jit/vector_builder.cc
+    jit/vectorizer.cc
+    jit/x86.cc
+    jit/x86_assembler.cc)
+endif()
 # At -O2, GCC vectorises only loops whose length it knows.
 set_source_files_properties(attention.cc PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 set_source_files_properties(routines.cc tiles.cc PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)

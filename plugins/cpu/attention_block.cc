@@ -10,6 +10,7 @@
 #include <limits>
 
 #include "plugins/cpu/highway_targets.h"
+#include "tenon/plugin/expansions.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "plugins/cpu/attention_block.cc"
@@ -42,21 +43,21 @@ HWY_INLINE Vector all(float value) { return hn::Set(Floats(), value); }
 HWY_INLINE Vector load(const float* from) { return hn::LoadU(Floats(), from); }
 HWY_INLINE void store(Vector value, float* to) { hn::StoreU(value, Floats(), to); }
 
-// exp(x) = 2^n * exp(r), for an x that is NaN or at most 0. The polynomial is that of
-// vector_routines.cc, whose general form takes more than twice the instructions.
+// exp(x) = 2^n * exp(r), for an x that is NaN or at most 0. The general form in
+// vector_routines.cc takes more than twice the instructions.
 HWY_INLINE Vector exp_of_negative(Vector x) {
   // Adding this rounds to an integer n, and leaves the exponent field of 2^(n + 64) in the low
   // bits. That power is a normal float even where the result is denormal.
   constexpr float kRounder = 0x1.8p23F + 127 + 64;
-  constexpr std::array kCoefficients = {0.00139336751F, 0.00833331081F, 0.0416664647F, 0.166666667F,
-                                        0.5F,           1.0F,           1.0F};
   x = hn::IfThenElse(hn::Lt(x, all(-104)), all(-104), x);
   const Vector rounded = hn::MulAdd(x, all(1.44269504F), all(kRounder));
   const Vector n = hn::Sub(rounded, all(kRounder));
-  const Vector r = hn::MulAdd(n, all(-1.42860677e-6F), hn::MulAdd(n, all(-0.693145752F), x));
-  Vector e = all(0.000198910932F * 0x1p-64F);
+  const Vector r = hn::MulAdd(n, all(-plugin::kLn2Low), hn::MulAdd(n, all(-plugin::kLn2High), x));
+  Vector e = all(plugin::kExpSeries.back() * 0x1p-64F);
 #pragma GCC unroll 7
-  for (const float coefficient : kCoefficients) e = hn::MulAdd(e, r, all(coefficient * 0x1p-64F));
+  for (size_t i = 2; i <= plugin::kExpSeries.size(); ++i) {
+    e = hn::MulAdd(e, r, all(plugin::kExpSeries[plugin::kExpSeries.size() - i] * 0x1p-64F));
+  }
   const hn::RebindToUnsigned<Floats> bits;
   return hn::Mul(e, hn::BitCast(Floats(), hn::ShiftLeft<23>(hn::BitCast(bits, rounded))));
 }

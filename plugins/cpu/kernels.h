@@ -1,4 +1,4 @@
-// The CPU device: oneDNN for the ops that it knows, and an evaluator of loop programs for the rest.
+// The CPU device: oneDNN for the ops that it knows, and loop programs for the rest.
 #pragma once
 
 #include "tenon/plugin/registrar.h"
@@ -12,7 +12,7 @@ using plugin::Registrar;
 
 void add_attention_kernel(Registrar& registrar);
 void add_convolution_kernels(Registrar& registrar);
-void add_loop_kernel(Registrar& registrar);
+void add_loop_kernels(Registrar& registrar);
 void add_matmul_kernels(Registrar& registrar);
 void add_normalization_kernels(Registrar& registrar);
 void add_pooling_kernels(Registrar& registrar);

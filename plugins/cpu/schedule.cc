@@ -11,20 +11,27 @@ namespace {
 
 // Without a reduction, the innermost loop plays the row.
 bool varies_along_rows(const TenonLoopProgram& program, const TenonLoopAccess& access) {
-  const auto strides = std::span(access.strides, program.rank).last(std::max(program.row_rank, 1));
-  return access.begin != nullptr || std::ranges::any_of(strides, [](TenonLoopParam stride) {
-           return stride != TENON_LOOP_ZERO;
-         });
+  for (int loop = program.rank - std::max(program.row_rank, 1); loop < program.rank; ++loop) {
+    const bool is_open = access.begin == nullptr || (access.begin[loop] == TENON_LOOP_ZERO &&
+                                                     access.end[loop] == program.extents[loop]);
+    if (access.strides[loop] != TENON_LOOP_ZERO || !is_open) return true;
+  }
+  return false;
+}
+
+int cost_of(TenonLoopOp op) {
+  if (op >= TENON_LOOP_EXP && op <= TENON_LOOP_ERF) return 24;
+  if (op == TENON_LOOP_SIN || op == TENON_LOOP_COS || op == TENON_LOOP_POW || op == TENON_LOOP_REM)
+    return 128;
+  return op == TENON_LOOP_SQRT || op == TENON_LOOP_DIV ? 6 : 1;
 }
 
 Operation with_routines(const TenonLoopProgram& program, const TenonLoopInstruction& instruction) {
-  Operation operation{.op = instruction.op,
-                      .width = plugin::bit_width(instruction.dtype) / 8,
-                      .args = {-1, -1, -1},
-                      .access = instruction.access,
-                      .immediate = instruction.immediate};
+  Operation operation{instruction};
+  operation.width = plugin::bit_width(instruction.dtype) / 8;
+  operation.cost = cost_of(instruction.op);
   if (operation.width < 1 || operation.width > 8) plugin::decline_type(instruction.dtype);
-  if (instruction.op > TENON_LOOP_BEFORE_ARITHMETIC) {
+  if (operation.is_arithmetic()) {
     const int last =
         *std::ranges::find_if(std::rbegin(instruction.args), std::rend(instruction.args),
                               [](int arg) { return arg >= 0; });
@@ -35,65 +42,33 @@ Operation with_routines(const TenonLoopProgram& program, const TenonLoopInstruct
     operation.reduction =
         find_reduction(static_cast<TenonLoopOp>(instruction.immediate), instruction.dtype);
     if (operation.reduction.add == nullptr) plugin::decline_type(instruction.dtype);
-  } else if (instruction.op > TENON_LOOP_STORE_ROW) {
+  } else if (instruction.op > TENON_LOOP_WINDOW) {
     plugin::decline("an unknown loop instruction");
   }
   return operation;
 }
 
-// What the `goals` need, short of the reductions that earlier passes have finished.
-Pass pass_for(const std::vector<Operation>& operations, const std::vector<int>& goals) {
-  std::vector<bool> needed(operations.size());
-  for (const int goal : goals) needed[goal] = true;
-  Pass pass;
-  for (int i = static_cast<int>(operations.size()); i-- > 0;) {
-    if (!needed[i]) continue;
-    pass.push_back(i);
-    for (const int arg : operations[i].args) {
-      if (arg >= 0 && operations[arg].op != TENON_LOOP_REDUCE) needed[arg] = true;
-    }
-  }
-  std::ranges::reverse(pass);
-  return pass;
-}
-
 }  // namespace
 
 Schedule::Schedule(const TenonLoopProgram& program) {
-  const auto add = [&](const Operation& operation) {
-    operations.push_back(operation);
-    return static_cast<int>(operations.size()) - 1;
-  };
-  std::vector<int> places;  // of each instruction among the operations
-  std::vector<int> store_goals;
-  std::vector<int> row_store_goals;
+  operations.reserve(program.num_instructions);
   for (const TenonLoopInstruction& instruction :
        std::span(program.instructions, program.num_instructions)) {
     Operation operation = with_routines(program, instruction);
-    const auto varies = [&](int arg) { return arg >= 0 && !operations[places[arg]].per_row; };
-    const bool reads_tile = instruction.op == TENON_LOOP_REDUCE ||
-                            instruction.op == TENON_LOOP_STORE ||
-                            std::ranges::any_of(instruction.args, varies) ||
-                            (instruction.access >= 0 &&
-                             varies_along_rows(program, *program.accesses[instruction.access]));
-    operation.per_row = !reads_tile || instruction.op == TENON_LOOP_REDUCE;
-    for (size_t k = 0; k < operation.args.size(); ++k) {
-      if (instruction.args[k] < 0) continue;
-      const int arg = places[instruction.args[k]];
-      // A load takes a per-row offset as it is, and copies whole rows.
-      const bool spread =
-          reads_tile && operations[arg].per_row && (instruction.op != TENON_LOOP_LOAD || k > 0);
-      operation.args[k] =
-          spread ? add({Operation::kSpread, operations[arg].width, {arg, -1, -1}}) : arg;
+    bool varies = instruction.access >= 0 &&
+                  varies_along_rows(program, *program.accesses[instruction.access]);
+    for (const int arg : instruction.args) {
+      if (arg < 0) continue;
+      ++operations[arg].readers;
+      varies = varies || !operations[arg].per_row;
     }
-    places.push_back(add(operation));
-    if (instruction.op == TENON_LOOP_REDUCE)
-      reductions.push_back(pass_for(operations, {places.back()}));
-    if (instruction.op == TENON_LOOP_STORE) store_goals.push_back(places.back());
-    if (instruction.op == TENON_LOOP_STORE_ROW) row_store_goals.push_back(places.back());
+    operation.per_row = !varies || instruction.op == TENON_LOOP_REDUCE;
+    const int index = static_cast<int>(operations.size());
+    if (instruction.op == TENON_LOOP_REDUCE) reductions.push_back(index);
+    if (instruction.op == TENON_LOOP_STORE_ROW) row_stores.push_back(index);
+    if (instruction.op == TENON_LOOP_STORE) stores.push_back(index);
+    operations.push_back(operation);
   }
-  stores = pass_for(operations, store_goals);
-  row_stores = pass_for(operations, row_store_goals);
 }
 
 }  // namespace tenon::cpu

@@ -1,11 +1,11 @@
-// A loop program, arranged for the evaluator: which routines run over each tile, and in which
-// passes.
+// A loop program, arranged to be run a tile at a time.
 //
-// A tile is a few rows by a stretch of the innermost loop. Each operation has a register that holds
-// its value for the whole tile, or just one element per row if it does not vary along the rows.
+// A tile is a few rows by a stretch of the innermost loop. An operation has a value at each point
+// of the tile, or just one for each row if it does not vary along them.
 #pragma once
 
 #include <array>
+#include <cstddef>
 #include <vector>
 
 #include "plugins/cpu/routines.h"
@@ -13,31 +13,44 @@
 
 namespace tenon::cpu {
 
-struct Operation {
-  // Repeats each element of the per-row register args[0] along its row.
-  static constexpr TenonLoopOp kSpread = -1;
-
-  TenonLoopOp op;
-  int width;                // of an element, in bytes
-  std::array<int, 3> args;  // operations; -1 where there is none
-  int access = -1;
-  int64_t immediate = 0;
-  bool per_row = false;
-  Routine routine = nullptr;
-  Reduction reduction;
+// Where generated code finds an operand or puts its result. The code advances `data` past each row.
+struct Stream {
+  std::byte* data;
+  int64_t row_bytes;
 };
 
-// The operations that lead to one reduction or to the stores, in order.
-using Pass = std::vector<int>;
+// Generated code for an operation and all that is folded into it.
+struct Compiled {
+  // streams[0] is the result, and the operands follow. The elements of a row are contiguous, except
+  // that an operand which is per row, in an operation that is not, has just one. So has the result
+  // of a reduction, which is combined with what is there.
+  void (*run)(int64_t rows, int64_t columns, Stream* streams) = nullptr;
+  std::vector<int> operands;
+};
+
+struct Operation : TenonLoopInstruction {
+  bool is_arithmetic() const { return op > TENON_LOOP_BEFORE_ARITHMETIC; }
+
+  int width = 0;  // of an element, in bytes
+  bool per_row = false;
+  int readers = 0;
+  // About the number of vector instructions that it takes.
+  int cost = 1;
+  Routine routine = nullptr;
+  Reduction reduction;
+  // At most one of these two is set, and then the routine is not used.
+  Compiled compiled;
+  bool is_folded = false;  // into the code of each of its readers
+};
 
 struct Schedule {
   // Declines a program with an instruction or a type that has no routine.
   explicit Schedule(const TenonLoopProgram& program);
 
-  std::vector<Operation> operations;
-  std::vector<Pass> reductions;  // each ends with its REDUCE
-  Pass row_stores;
-  Pass stores;
+  std::vector<Operation> operations;  // one for each instruction
+  std::vector<int> reductions;
+  std::vector<int> row_stores;
+  std::vector<int> stores;
 };
 
 }  // namespace tenon::cpu

@@ -29,6 +29,41 @@ void copy_words(TileView from, TileView to, int64_t rows, int64_t columns) {
   }
 }
 
+// For a source that is contiguous down its columns: four by four, along its lines.
+void transpose_words(TileView from, TileView to, int64_t rows, int64_t columns) {
+  using Four [[gnu::vector_size(16), gnu::aligned(4), gnu::may_alias]] = uint32_t;
+  const int64_t whole_rows = rows / 4 * 4;
+  const int64_t whole_columns = columns / 4 * 4;
+  for (int64_t column = 0; column < whole_columns; column += 4) {
+    for (int64_t row = 0; row < whole_rows; row += 4) {
+      const auto in = [&](int i) -> Four {
+        return *reinterpret_cast<const Four*>(from.data +
+                                              ((column + i) * from.column_stride + row) * 4);
+      };
+      const auto out = [&](int i, Four line) {
+        *reinterpret_cast<Four*>(to.data + ((row + i) * to.row_stride + column) * 4) = line;
+      };
+      const Four a = __builtin_shufflevector(in(0), in(1), 0, 4, 1, 5);
+      const Four b = __builtin_shufflevector(in(0), in(1), 2, 6, 3, 7);
+      const Four c = __builtin_shufflevector(in(2), in(3), 0, 4, 1, 5);
+      const Four d = __builtin_shufflevector(in(2), in(3), 2, 6, 3, 7);
+      out(0, __builtin_shufflevector(a, c, 0, 1, 4, 5));
+      out(1, __builtin_shufflevector(a, c, 2, 3, 6, 7));
+      out(2, __builtin_shufflevector(b, d, 0, 1, 4, 5));
+      out(3, __builtin_shufflevector(b, d, 2, 3, 6, 7));
+    }
+  }
+  const auto rest = [&](int64_t row, int64_t column, int64_t row_count) {
+    const auto at = [&](TileView view) {
+      view.data += (row * view.row_stride + column * view.column_stride) * 4;
+      return view;
+    };
+    if (column < columns) copy_words<uint32_t>(at(from), at(to), row_count, columns - column);
+  };
+  rest(0, whole_columns, whole_rows);
+  rest(whole_rows, 0, rows - whole_rows);
+}
+
 template <typename T>
 void gather_words(TileView from, TileView offsets, TileView to, int64_t rows, int64_t columns) {
   using Element = typename Word<T>::Type;
@@ -69,6 +104,9 @@ void copy_tile(int width, TileView from, TileView to, int64_t rows, int64_t colu
   if (is_one_run(from, columns) && is_one_run(to, columns)) {
     columns *= rows;
     rows = 1;
+  }
+  if (width == 4 && from.row_stride == 1 && from.column_stride > 1 && to.column_stride == 1) {
+    return transpose_words(from, to, rows, columns);
   }
   with_word(width, [&]<typename T>(T) { copy_words<T>(from, to, rows, columns); });
 }

@@ -1,4 +1,4 @@
-// Moves tiles of elements between tensors and the evaluator's registers, whatever their type.
+// Moves tiles of elements between tensors and a walker's registers, whatever their type.
 #pragma once
 
 #include <cstddef>

@@ -7,6 +7,7 @@
 #include "plugins/cpu/activation.h"
 #include "plugins/cpu/highway_targets.h"
 #include "plugins/cpu/routines.h"
+#include "tenon/plugin/expansions.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "plugins/cpu/vector_routines.cc"
@@ -27,13 +28,12 @@ using Lanes = std::array<float, hn::MaxLanes(Floats())>;
 HWY_INLINE Vector all(float value) { return hn::Set(Floats(), value); }
 
 // c[0] + c[1] * x + c[2] * x^2 + ...
-template <typename... Rest>
-HWY_INLINE Vector polynomial(Vector x, float first, Rest... rest) {
-  if constexpr (sizeof...(rest) == 0) {
-    return all(first);
-  } else {
-    return hn::MulAdd(polynomial(x, rest...), x, all(first));
-  }
+template <size_t kCount>
+HWY_INLINE Vector polynomial(Vector x, const std::array<float, kCount>& c) {
+  Vector sum = all(c.back());
+#pragma GCC unroll 16
+  for (size_t i = 2; i <= kCount; ++i) sum = hn::MulAdd(sum, x, all(c[kCount - i]));
+  return sum;
 }
 
 HWY_INLINE Vector keep_nan(Vector x, Vector result) {
@@ -46,16 +46,13 @@ HWY_INLINE Vector power_of_two(Vector n) {
   return hn::BitCast(Floats(), hn::ShiftLeft<23>(hn::ConvertTo(integers, hn::Add(n, all(127)))));
 }
 
-// The polynomials below are Chebyshev interpolants over the ranges that they serve.
-
 // exp(x) = 2^n * exp(r), with r = x - n * ln 2 within half of ln 2.
 HWY_INLINE Vector vector_exp(Vector x) {
   const Vector clamped = hn::Min(hn::Max(hn::IfThenElseZero(hn::Eq(x, x), x), all(-104)), all(89));
   const Vector n = hn::Round(hn::Mul(clamped, all(1.44269504F)));
-  // The first part of ln 2 has so few bits that its product with n is exact.
-  const Vector r = hn::MulAdd(n, all(-1.42860677e-6F), hn::MulAdd(n, all(-0.693145752F), clamped));
-  const Vector e = polynomial(r, 1.0F, 1.0F, 0.5F, 0.166666667F, 0.0416664647F, 0.00833331081F,
-                              0.00139336751F, 0.000198910932F);
+  const Vector r =
+      hn::MulAdd(n, all(-plugin::kLn2Low), hn::MulAdd(n, all(-plugin::kLn2High), clamped));
+  const Vector e = polynomial(r, plugin::kExpSeries);
   // In two steps, so that the result can overflow or be denormal.
   const Vector half = hn::Floor(hn::Mul(n, all(0.5F)));
   return keep_nan(x, hn::Mul(hn::Mul(e, power_of_two(half)), power_of_two(hn::Sub(n, half))));
@@ -63,8 +60,7 @@ HWY_INLINE Vector vector_exp(Vector x) {
 
 HWY_INLINE Vector vector_tanh(Vector x) {
   const Vector size = hn::Abs(x);
-  const Vector small = hn::Mul(size, polynomial(hn::Mul(x, x), 1.0F, -0.333332599F, 0.133311141F,
-                                                -0.0537201077F, 0.0205881915F, -0.00565713518F));
+  const Vector small = hn::Mul(size, polynomial(hn::Mul(x, x), plugin::kTanhSeries));
   const Vector large =
       hn::Sub(all(1), hn::Div(all(2), hn::Add(vector_exp(hn::Add(size, size)), all(1))));
   return hn::CopySign(hn::IfThenElse(hn::Lt(size, all(0.625F)), small, large), x);
@@ -74,12 +70,8 @@ HWY_INLINE Vector vector_tanh(Vector x) {
 HWY_INLINE Vector vector_erf(Vector x) {
   const Vector size = hn::Min(hn::Abs(x), all(4));
   const Vector square = hn::Mul(size, size);
-  const Vector small =
-      hn::Mul(size, polynomial(square, 1.12837917F, -0.376126267F, 0.112835947F, -0.026854212F,
-                               0.00518908743F, -0.00080168643F, 7.87587511e-5F));
-  const Vector p = polynomial(hn::Sub(size, all(2.5F)), -1.55681528F, -0.352680749F, 0.0561063554F,
-                              -0.0108581129F, 0.00216516987F, -0.000420791651F, 7.73876037e-5F,
-                              -1.29256958e-5F, 1.61558114e-6F, -7.58268256e-8F);
+  const Vector small = hn::Mul(size, polynomial(square, plugin::kErfSeries));
+  const Vector p = polynomial(hn::Sub(size, all(2.5F)), plugin::kErfcSeries);
   const Vector large = hn::Sub(all(1), vector_exp(hn::Sub(p, square)));
   return keep_nan(x, hn::CopySign(hn::IfThenElse(hn::Lt(size, all(1)), small, large), x));
 }
@@ -108,8 +100,9 @@ HWY_INLINE Vector vector_gelu(Vector x) {
   return gated(x, vector_erf(hn::Mul(x, all(0.707106781F))));
 }
 HWY_INLINE Vector vector_gelu_tanh(Vector x) {
-  return gated(x, vector_tanh(hn::Mul(
-                      x, polynomial(hn::Mul(x, x), 0.797884561F, 0.797884561F * 0.044715F))));
+  return gated(
+      x, vector_tanh(hn::Mul(
+             x, polynomial(hn::Mul(x, x), std::array{0.797884561F, 0.797884561F * 0.044715F}))));
 }
 
 template <Vector (*function)(Vector)>

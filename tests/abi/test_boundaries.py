@@ -65,8 +65,8 @@ def owner(include):
     ("folder", "allowed"),
     [
         ("plugin_api", {"plugin_api"}),
-        ("core", {"core", "plugin_api", "absl", "boost"}),
-        ("plugins", {"plugins", "plugin_api", "hwy", "oneapi", "sys"}),
+        ("core", {"core", "plugin_api", "absl", "boost", "sys"}),
+        ("plugins", {"plugins", "plugin_api", "hwy", "oneapi", "sys", "xbyak"}),
         (
             "frontends",
             {"frontends", "core", "absl", "CLI", "nanobind", "nlohmann", "protozero", "sys"},

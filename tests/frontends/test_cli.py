@@ -47,12 +47,22 @@ def test_bench(tenon):
 
 def test_explain(tenon):
     model = tenon.save(ADD)
-    steps = tenon.json("explain", model)["steps"]
+    steps = tenon.json("explain", model, "--jit", "off")["steps"]
     assert [(s["op"], s["device"], s["kernel"], s["precision"], s["sources"]) for s in steps] == [
         ("Add", "CPU:0", "loop_evaluator", "float32", ["t"]),
         ("Relu", "CPU:0", "loop_evaluator", "float32", ["y"]),
     ]
     assert all("ms" in step for step in tenon.json("explain", model, "--shape", "a=3x2")["steps"])
+
+
+@pytest.mark.requires_xla
+def test_explain_shows_each_region(tenon):
+    model = tenon.save(ADD)
+    for mode in ("auto", "on"):
+        (step,) = tenon.json("explain", model, "--jit", mode)["steps"]
+        assert (step["op"], step["fused_ops"]) == ("Fusion", ["Add", "Relu"])
+        assert step["sources"] == ["t", "y"]
+    assert "cannot compile" in tenon.refusal(model, None, "--jit", "on", "--device", "REFERENCE")
 
 
 def test_tf32_and_plugin_options(tenon):

@@ -40,7 +40,9 @@ class CpuLayers : public testing::Test {
 
   void check(const std::string& text, const std::string& kernel,
              const std::vector<std::string>& constants = {}) {
-    const Model model = model_of(text, {.device = "CPU", .const_inputs = constants});
+    const Model model =
+        model_of(text, {.device = "CPU", .const_inputs = constants, .jit_compile = false});
+    const Model compiled = model_of(text, {.device = "CPU", .const_inputs = constants});
     EXPECT_NE(join(unwrap(model.explain()), [](const StepInfo& step) { return step.kernel; })
                   .find(kernel),
               std::string::npos)
@@ -53,6 +55,7 @@ class CpuLayers : public testing::Test {
     for (const int64_t size : {5, 9}) {
       inputs[0] = random_inputs(model, size)[0];
       EXPECT_TRUE(matches_reference(text, model, inputs));
+      EXPECT_TRUE(matches_reference(text, compiled, inputs));
     }
   }
 

@@ -1,16 +1,17 @@
-// The lowering to loop programs and their evaluator, on seeded random nodes, against REFERENCE.
+// The lowering to loop programs and the code for them, on seeded random nodes, against REFERENCE.
 #include <algorithm>
 #include <cmath>
 
 #include "core/elements.h"
 #include "core/ops/op_def.h"
 #include "tenon/plugin/scalar.h"
+#include "tests/support/instruction_sets.h"
 #include "tests/support/models.h"
 
 namespace tenon::test {
 namespace {
 
-class CpuLoops : public testing::Test {
+class CpuLoops : public WithInstructionSet {
  protected:
   int64_t pick(int64_t count) { return static_cast<int64_t>(random() % count); }
 
@@ -52,21 +53,25 @@ class CpuLoops : public testing::Test {
   static void check(const std::string& op, const std::vector<Tensor>& inputs,
                     const std::string& attrs = "", double tolerance = 0) {
     const std::string text = text_for(op, inputs, attrs);
-    const Model model = model_of(text, {.device = "CPU", .optimize = false});
-    EXPECT_EQ(unwrap(model.explain()).at(0).kernel, "loop_evaluator") << text;
+    const Model model =
+        model_of(text, {.device = "CPU", .optimize = false, .jit_compile = compiles()});
+    EXPECT_EQ(unwrap(model.explain()).at(0).kernel, compiles() ? "loop_compiler" : "loop_evaluator")
+        << text;
     EXPECT_TRUE(matches_reference(text, model, inputs, tolerance));
   }
 
   std::mt19937 random{0};
 };
 
-TEST_F(CpuLoops, EveryElementwiseOpOnEveryTypeThatItTakes) {
+TENON_FOR_EACH_INSTRUCTION_SET(CpuLoops);
+
+TEST_P(CpuLoops, EveryElementwiseOpOnEveryTypeThatItTakes) {
   using enum DType;
   int checked = 0;
   for (const OpDef& op : all_ops()) {
     if (!op.has(kElementwise) || !op.attrs.empty() || op.name == "Complex") continue;
-    for (const DType dtype :
-         {float32, float64, int8, int16, int32, int64, uint8, uint16, uint32, uint64, bool_}) {
+    for (const DType dtype : {float32, float16, bfloat16, float64, int8, int16, int32, int64, uint8,
+                              uint16, uint32, uint64, bool_}) {
       const Ints dims = shape();
       std::vector<Tensor> inputs;
       inputs.reserve(op.num_inputs);
@@ -80,14 +85,16 @@ TEST_F(CpuLoops, EveryElementwiseOpOnEveryTypeThatItTakes) {
         }
       }
       if (!catching([&] { graph_of(text_for(op.name, inputs, "")); }).ok()) continue;
-      check(op.name, inputs, "", dtype == float32 ? 1e-6 : 1e-14);
+      check(
+          op.name, inputs, "",
+          dtype == float64 ? 1e-14 : (dtype == float32 ? 1e-6 : (dtype == float16 ? 1e-3 : 8e-3)));
       ++checked;
     }
   }
   EXPECT_GT(checked, 230);
 }
 
-TEST_F(CpuLoops, EveryCast) {
+TEST_P(CpuLoops, EveryCast) {
   const auto is_common = [](DType dtype) {
     return plugin::visit_scalar_type(as_datatype_enum(dtype), [](auto) {});
   };
@@ -99,7 +106,7 @@ TEST_F(CpuLoops, EveryCast) {
   }
 }
 
-TEST_F(CpuLoops, TranscendentalsAreWithinFourUlps) {
+TEST_P(CpuLoops, TranscendentalsAreWithinFourUlps) {
   std::vector<float> values;
   for (int i = -20000; i <= 20000; ++i) {
     const auto step = static_cast<float>(i);
@@ -108,11 +115,17 @@ TEST_F(CpuLoops, TranscendentalsAreWithinFourUlps) {
   }
   const Tensor x = unwrap(Tensor::from_values({std::ssize(values)}, values));
   const std::map<std::string, double (*)(double)> functions = {
-      {"Exp", std::exp}, {"Tanh", std::tanh}, {"Erf", std::erf}};
+      {"Exp", std::exp}, {"Tanh", std::tanh}, {"Erf", std::erf}, {"Log", std::log}};
   for (const auto& [op, function] : functions) {
-    const Tensor y = run(model_of(text_for(op, {x}, ""), {.device = "CPU"}), {x});
+    const Tensor y =
+        run(model_of(text_for(op, {x}, ""), {.device = "CPU", .jit_compile = compiles()}), {x});
     for (size_t i = 0; i < values.size(); ++i) {
       const double exact = function(values[i]);
+      if (!std::isfinite(exact)) {
+        ASSERT_EQ(std::isnan(y.values<float>()[i]), std::isnan(exact)) << op << " of " << values[i];
+        ASSERT_FALSE(std::isfinite(y.values<float>()[i])) << op << " of " << values[i];
+        continue;
+      }
       const auto size = static_cast<float>(std::abs(exact));
       const double ulp = std::nextafter(size, INFINITY) - size;
       ASSERT_LE(std::abs(y.values<float>()[i] - exact), 4 * ulp) << op << " of " << values[i];
@@ -120,7 +133,7 @@ TEST_F(CpuLoops, TranscendentalsAreWithinFourUlps) {
   }
 }
 
-TEST_F(CpuLoops, TransposesBroadcastsAndSlices) {
+TEST_P(CpuLoops, TransposesBroadcastsAndSlices) {
   for (int round = 0; round < 100; ++round) {
     const Ints dims = shape();
     const Tensor x = tensor(any_width(), dims);
@@ -142,7 +155,7 @@ TEST_F(CpuLoops, TransposesBroadcastsAndSlices) {
   }
 }
 
-TEST_F(CpuLoops, PadsConcatsAndGathers) {
+TEST_P(CpuLoops, PadsConcatsAndGathers) {
   for (int round = 0; round < 100; ++round) {
     Ints dims = shape(1);
     const Tensor x = tensor(any_width(), dims);
@@ -171,7 +184,7 @@ TEST_F(CpuLoops, PadsConcatsAndGathers) {
   }
 }
 
-TEST_F(CpuLoops, Reductions) {
+TEST_P(CpuLoops, Reductions) {
   for (int round = 0; round < 200; ++round) {
     const std::string kind = std::array{"sum", "max", "min", "prod"}.at(pick(4));
     // A long product of floats underflows at a point that depends on the order.
@@ -187,14 +200,14 @@ TEST_F(CpuLoops, Reductions) {
   }
 }
 
-TEST_F(CpuLoops, OneProgramServesEveryShape) {
+TEST_P(CpuLoops, OneProgramServesEveryShape) {
   const std::string text = R"(
       input %x: float32[n, m]
       %steps = Iota() {size = [m]}  %real = Cast(%steps) {to = float32}  %sum = Add(%x, %real)
       %padded = Pad(%sum, float32[]{1}) {low = [m, 1], high = [0, n]}
       %y = Softmax(%padded) {axis = 0}
       return %y)";
-  const Model model = model_of(text, {.device = "CPU"});
+  const Model model = model_of(text, {.device = "CPU", .jit_compile = compiles()});
   for (const Ints& dims : {Ints{0, 3}, {1, 1}, {3, 0}, {40, 70}, {2, 1025}}) {
     EXPECT_TRUE(matches_reference(text, model, {tensor(DType::float32, dims)}));
   }

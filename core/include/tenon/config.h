@@ -73,6 +73,9 @@ void set_log_callback(LogCallback callback);
 namespace test {
 bool is_built_with_cuda();
 bool is_built_with_gpu_support();
+// The compiler: our own, in the manner of XLA. tenon/testing.h has a macro to skip a test without
+// it.
+bool is_built_with_xla();
 }  // namespace test
 
 void log(LogLevel level, std::string_view message);

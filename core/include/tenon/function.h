@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <type_traits>
 #include <utility>
@@ -31,7 +32,8 @@ class Function {
  public:
   using Body = std::function<StatusOr<std::vector<Tensor>>(std::span<const Tensor>)>;
 
-  explicit Function(Body body);
+  // `jit_compile` is as in ModelOptions. Inside another function, true holds for all of that one.
+  explicit Function(Body body, std::optional<bool> jit_compile = std::nullopt);
 
   StatusOr<std::vector<Tensor>> run(std::span<const Tensor> arguments) const;
   // Runs once, and gives the steps that were taken.
@@ -71,8 +73,8 @@ class TypedFunction : public Function {
 
 // `body` takes tensors, and returns a tensor or a vector of them, with or without a status.
 template <typename Body>
-auto function(Body body) {
-  return []<typename Returned, typename... Parameters>(
+auto function(Body body, std::optional<bool> jit_compile = std::nullopt) {
+  return [jit_compile]<typename Returned, typename... Parameters>(
              std::function<Returned(Parameters...)> typed) {
     constexpr size_t kArity = sizeof...(Parameters);
     constexpr bool kReturnsOne = std::is_convertible_v<Returned, StatusOr<Tensor>>;
@@ -93,7 +95,8 @@ auto function(Body body) {
             return absl::InvalidArgumentError("the function takes another number of arguments");
           }
           return call(arguments, std::make_index_sequence<kArity>());
-        });
+        },
+        jit_compile);
   }(std::function(std::move(body)));
 }
 

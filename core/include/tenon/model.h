@@ -38,11 +38,15 @@ struct ModelOptions {
   // These two follow the config where they are not set.
   std::optional<bool> tf32;
   std::optional<bool> verify_constants;
+  // Unset, ops are fused and compiled where the device can. True, all of them run on the device,
+  // compiled or in its libraries, or it is INVALID_ARGUMENT. False, they run one by one.
+  std::optional<bool> jit_compile;
 };
 
 // One step of a run.
 struct StepInfo {
-  std::string op;
+  std::string op;  // "Fusion" for a region of several
+  std::vector<std::string> fused_ops;
   std::vector<std::string> sources;  // the nodes in the model file that it stands for
   std::string result;                // such as "float32[batch, 10]"
   std::string device;

@@ -25,9 +25,12 @@ def _is_tensor(value: Any) -> bool:
 class Function(Generic[Result]):
     """What `function` returns."""
 
-    def __init__(self, python_function: Callable[..., Result]) -> None:
+    def __init__(
+        self, python_function: Callable[..., Result], jit_compile: bool | None = None
+    ) -> None:
         functools.update_wrapper(self, python_function, updated=())
         self.python_function = python_function
+        self.jit_compile = None if jit_compile is None else bool(jit_compile)
         self._traces: dict[_nest.Structure, _core.TraceCache] = {}
         self._tracing_count = 0
         self._lock = threading.Lock()
@@ -60,11 +63,13 @@ class Function(Generic[Result]):
         bound: Function[Result] | None = vars(instance).get(key)
         # A copy of an object has its original's attributes.
         if bound is None or bound.python_function.__self__ is not instance:  # type: ignore[attr-defined]
-            bound = vars(instance)[key] = Function(self.python_function.__get__(instance))
+            bound = vars(instance)[key] = Function(
+                self.python_function.__get__(instance), self.jit_compile
+            )
         return bound
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Function, (self.python_function,)
+        return Function, (self.python_function, self.jit_compile)
 
     def _prepare(
         self, args: tuple[Any, ...], kwargs: dict[str, Any]
@@ -75,7 +80,7 @@ class Function(Generic[Result]):
         tensors: list[Any] = []
         structure = _nest.flatten((args, kwargs), _is_tensor, tensors)
         with self._lock:
-            traces = self._traces.pop(structure, None) or _core.TraceCache()
+            traces = self._traces.pop(structure, None) or _core.TraceCache(self.jit_compile)
             self._traces[structure] = traces  # the most recent comes last
             if len(self._traces) > _MAX_STRUCTURES:
                 del self._traces[next(iter(self._traces))]
@@ -94,14 +99,22 @@ class Function(Generic[Result]):
 
 
 @overload
-def function(func: Callable[..., Result]) -> Function[Result]: ...
+def function(
+    func: Callable[..., Result], *, jit_compile: bool | None = None
+) -> Function[Result]: ...
 @overload
-def function() -> Callable[[Callable[..., Result]], Function[Result]]: ...
-def function(func: Any = None) -> Any:
+def function(
+    *, jit_compile: bool | None = None
+) -> Callable[[Callable[..., Result]], Function[Result]]: ...
+def function(func: Any = None, *, jit_compile: bool | None = None) -> Any:
     """Traces `func` into a graph that is optimised as a whole, and runs that graph on each call.
 
     Tensors and arrays among the arguments, which may be nested in lists, tuples and dicts, become
     symbolic tensors. There is one trace for each device, each set of their types and ranks, and
     each set of values of the other arguments. Dimensions stay symbolic, unless `func` reads them.
+
+    With `jit_compile` unset, ops are fused and compiled where the device can. True, all of them run
+    on the device, compiled or in its libraries, or it is an error. False, they run one by one.
     """
-    return Function if func is None else Function(func)
+    decorate = functools.partial(Function, jit_compile=jit_compile)
+    return decorate if func is None else decorate(func)

@@ -80,14 +80,16 @@ def load(
     threads: int | None = None,
     tf32: bool | None = None,
     verify_constants: bool | None = None,
+    jit_compile: bool | None = None,
     optimize: bool = True,
     folder: str | os.PathLike[str] = "",
 ) -> Model:
     """Reads a model from a path or from bytes, and makes it ready to run on the device.
 
     `const_inputs` are treated as `guarantee_const` does. `shapes` fixes the shapes of inputs, where
-    None leaves a dimension open, and `dims` fixes dimensions by name. The options that are None
-    follow `tenon.config`. For a model in bytes, `folder` is where its external data is.
+    None leaves a dimension open, and `dims` fixes dimensions by name. `jit_compile` is as for
+    `function`, and the other options that are None follow `tenon.config`.
+    For a model in bytes, `folder` is where its external data is.
     """
     if isinstance(const_inputs, str):
         raise TypeError("const_inputs is a list of names")
@@ -103,6 +105,7 @@ def load(
     options.threads = threads
     options.tf32 = tf32
     options.verify_constants = verify_constants
+    options.jit_compile = jit_compile
     options.optimize = optimize
     if isinstance(source, bytes | bytearray | memoryview):
         return Model(_core.load_bytes(bytes(source), options, os.fsencode(folder)))

@@ -1,5 +1,8 @@
-"""What this build contains. These say nothing of the devices that are present."""
+"""What this build contains. These say nothing of the devices that are present.
 
-from tenon._core import is_built_with_cuda, is_built_with_gpu_support
+`tenon.pytest_plugin` has a marker to skip a test in a build without the compiler.
+"""
 
-__all__ = ["is_built_with_cuda", "is_built_with_gpu_support"]
+from tenon._core import is_built_with_cuda, is_built_with_gpu_support, is_built_with_xla
+
+__all__ = ["is_built_with_cuda", "is_built_with_gpu_support", "is_built_with_xla"]

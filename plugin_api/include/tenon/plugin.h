@@ -188,7 +188,9 @@ static inline void* tenon_address(TenonMemory memory) {
 /* ---- Loop programs -------------------------------------------------------------------------
  *
  * The host lowers elementwise, movement and reduction ops to one form: a nest of loops around a
- * list of scalar instructions. A device that registers a kernel for TENON_OP_LOOP gets them all.
+ * list of scalar instructions. A device that registers a kernel for TENON_OP_LOOP gets them all,
+ * one op in each program; if it advertises `xla`, it gets whole regions of the graph. Arithmetic on
+ * the 16-bit floats arrives as casts around float32. tenon/plugin/expansions.h has Exp and its kin.
  *
  * Extents, offsets and strides are given as positions in the node's `loop_params`, which arrive
  * at `bind`; so one compiled program serves every shape. The first two params are always 0 and 1,
@@ -242,7 +244,7 @@ enum {
   /* The position of `access` itself, as an int64. */
   TENON_LOOP_POSITION,
   /* The element of input `immediate` at the position of `access` plus args[0], if that is given.
-   * Outside the access's window nothing is read, and the result is args[1]. */
+   * Outside the access's window nothing may be read, and the result does not matter. */
   TENON_LOOP_LOAD,
   /* With n = params[immediate] and stride = params[immediate + 1]: the int64 index args[0], plus n
    * if it is negative, times stride. An index outside [-n, n) is a fault, after which the program
@@ -255,6 +257,8 @@ enum {
   TENON_LOOP_STORE,
   /* As STORE, but once per row, even an empty one, of a value that does not vary along the row. */
   TENON_LOOP_STORE_ROW,
+  /* args[0] inside the window of `access`, and args[1] outside. The other need not be computed. */
+  TENON_LOOP_WINDOW,
   TENON_LOOP_BEFORE_ARITHMETIC = 31,
   TENON_LOOP_ARITHMETIC(TENON_ENUMERATOR)
 };
@@ -265,7 +269,8 @@ typedef struct TenonLoopAccess {
   size_t struct_size;
   TenonLoopParam offset;
   const TenonLoopParam* strides; /* one per loop; their values may be negative */
-  /* The window, begin[d] <= counter[d] < end[d] for each loop d. NULL where there is none. */
+  /* The window, begin[d] <= counter[d] < end[d] for each loop d. NULL where there is none. A loop
+   * that it leaves open has the params TENON_LOOP_ZERO and the loop's own extent. */
   const TenonLoopParam* begin;
   const TenonLoopParam* end;
 } TenonLoopAccess;
@@ -318,6 +323,9 @@ typedef struct TenonSettings {
   /* Whether equal inputs must give equal bits. Only ever set on a device that advertises
    * `determinism`. A kernel that cannot promise it fails at `bind` with TENON_UNIMPLEMENTED. */
   int32_t deterministic;
+  /* The user insists on generated code. A TENON_KERNEL_JIT kernel that cannot make any then fails
+   * at `prepare`, rather than go on another way. It never changes for a program. */
+  int32_t must_compile;
 } TenonSettings;
 
 /* What each stage of a kernel is given. */
@@ -346,6 +354,11 @@ typedef struct TenonPrepared {
   void* state;
   void (*destroy)(void* state); /* optional; called after every bound state is gone */
   uint64_t copied_inputs; /* bit i: `state` holds constant input i, so `run` is not given it */
+  /* Optional, for the user's debug dump: generated source or machine code, valid as long as
+   * `state`, and the ending of a file name for it, such as "cu". */
+  const char* code;
+  size_t code_size;
+  const char* code_format;
 } TenonPrepared;
 
 /* The result of `bind`. The host zeroes it and sets struct_size. */
@@ -366,7 +379,10 @@ enum {
   /* The kernel uses `fault_word`. One that works at once can return its error instead. */
   TENON_KERNEL_REPORTS_FAULTS = 1 << 1,
   /* The kernel computes float32 in TF32 when the settings permit it. */
-  TENON_KERNEL_USES_TF32 = 1 << 2
+  TENON_KERNEL_USES_TF32 = 1 << 2,
+  /* The kernel generates code where another of the device's could do without. It is not asked while
+   * the user has compilation off, nor for constant work, which runs only once. */
+  TENON_KERNEL_JIT = 1 << 3
 };
 
 typedef struct TenonKernel {
@@ -380,9 +396,9 @@ typedef struct TenonKernel {
   TenonDType dtype; /* of the first input, or without inputs of the output; INVALID means any */
   int32_t priority; /* among a device's kernels for one op, the highest is asked first */
   uint32_t flags;
-  /* Bit i: the first output may be given the very memory of input i, when their types are equal
-   * and nothing else needs that input. A loop program is given it only where each point reads the
-   * element that it then writes. */
+  /* Bit i: the first output may be given the very memory of input i, when they match in type and
+   * size and nothing else needs that input. A loop program is given it only where each point reads
+   * the element that it then writes. */
   uint64_t overwritable_inputs;
   void* user_data;
 
@@ -411,6 +427,8 @@ typedef struct TenonKernel {
  *                               of axes in which the device is offered convolutions and pools
  *   tf32                BOOL    see TenonSettings
  *   determinism         BOOL    see TenonSettings
+ *   xla                 BOOL    its loop kernel takes fused regions
+ *   why_no_xla          STRING  for the user who asks for them in vain
  *   gpu                 BOOL    the device also answers to the type GPU
  *   compute_capability  INT     a list: major and minor
  *   memory              INT     the size of its own memory, in bytes */

@@ -14,12 +14,16 @@ const std::string conv = cat(R"(
     %conv = Conv(%x, %w))",
                              kGeometry);
 
-// The steps, after checking the results.
+// The steps before any fusion into loops, after checking the results with it and without.
 std::string steps(const std::string& text,
                   const std::vector<std::string>& constants = {"w", "scale", "shift", "row"}) {
-  const Model model = model_of(text, {.device = "CPU", .const_inputs = constants});
-  for (const int64_t size : {1, 3})
+  const Model model =
+      model_of(text, {.device = "CPU", .const_inputs = constants, .jit_compile = false});
+  const Model fused = model_of(text, {.device = "CPU", .const_inputs = constants});
+  for (const int64_t size : {1, 3}) {
     EXPECT_TRUE(matches_reference(text, model, random_inputs(model, size)));
+    EXPECT_TRUE(matches_reference(text, fused, random_inputs(model, size)));
+  }
   return ops_of(model);
 }
 

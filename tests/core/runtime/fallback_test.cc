@@ -81,7 +81,7 @@ TEST_F(Fallbacks, DoNotIncludeTheCpusUseOfAReferenceKernel) {
 
 TEST_F(Fallbacks, ACompositeIsSplitOnlyIfTheDeviceGetsAPart) {
   const std::string text = "input %x: float32[n] %a = Sigmoid(%x) %y = Relu(%a) return %y";
-  const Model model = model_of(text, {.device = "TINY"});
+  const Model model = model_of(text, {.device = "TINY", .jit_compile = false});
   EXPECT_EQ(ops_of(model), "Neg Exp Add Div Relu");
   EXPECT_EQ(unwrap(model.explain())[0].device, "TINY:0");
   EXPECT_TRUE(matches_reference(text, model, random_inputs(model)));

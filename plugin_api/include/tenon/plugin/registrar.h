@@ -15,6 +15,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <string_view>
 
 #include "tenon/plugin.h"
 #include "tenon/plugin/call.h"
@@ -30,8 +31,13 @@ struct Launch {
   std::string precision;
 };
 
+struct GeneratedCode {
+  const char* format = nullptr;
+  std::string_view bytes;
+};
+
 // A kernel with state. The constructor is the `prepare` stage; the object outlives its launches.
-// It may also have `uint64_t copied_inputs() const`.
+// It may also have `uint64_t copied_inputs() const` and `GeneratedCode generated_code() const`.
 template <typename T>
 concept Kernel = requires(const T& kernel, const Call& call) {
   T::accept(call);
@@ -99,6 +105,12 @@ class Registrar {
       auto kernel = std::make_unique<T>(Call(call));
       if constexpr (requires { kernel->copied_inputs(); }) {
         prepared->copied_inputs = kernel->copied_inputs();
+      }
+      if constexpr (requires { kernel->generated_code(); }) {
+        const GeneratedCode code = kernel->generated_code();
+        prepared->code = code.bytes.data();
+        prepared->code_size = code.bytes.size();
+        prepared->code_format = code.format;
       }
       prepared->destroy = destroy<T>;
       prepared->state = kernel.release();
