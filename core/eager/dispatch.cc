@@ -107,7 +107,7 @@ Tensor dispatch(const OpRule& rule, std::span<const Tensor> operands, const Ints
 TapeRunner::TapeRunner(std::shared_ptr<const Tape> tape, const Device& device,
                        const ModelOptions& options, std::span<const Tensor> examples)
     : tape_(std::move(tape)), runner_(with_concrete_errors(*tape_, examples, [&] {
-        return std::make_unique<Runner>(tape_source(tape_), options, pool_for(device));
+        return std::make_unique<Runner>(tape_source(tape_), options, pool_for(device), examples);
       })) {}
 
 std::vector<Tensor> TapeRunner::run(std::span<const Tensor> inputs,

@@ -33,7 +33,9 @@ std::optional<Miss> check_guards(const std::vector<Guard>& guards, const SymbolV
     if (guard.kind == Guard::kFixed) {
       wanted.symbols.merge(values_in(guard.dim, symbols));
     } else if (!guard.holds(symbols)) {
-      return miss_on(guard.dim, symbols);
+      Miss miss = miss_on(guard.dim, symbols);
+      miss.symbols.merge(degenerate_symbols(guards, symbols));
+      return miss;
     }
   }
   return wanted.symbols.empty() ? std::nullopt : std::optional(wanted);
@@ -178,6 +180,20 @@ class Binder {
 };
 
 }  // namespace
+
+SymbolValues degenerate_symbols(const std::vector<Guard>& guards, const SymbolValues& symbols) {
+  SymbolValues found;
+  for (const Guard& guard : guards) {
+    if (guard.kind == Guard::kFixed) continue;
+    std::set<std::string> names;
+    guard.dim.collect_symbols(names);
+    const auto is_known = [&](const std::string& name) { return symbols.contains(name); };
+    if (std::ranges::all_of(names, is_known) && !guard.holds(symbols))
+      found.merge(values_in(guard.dim, symbols));
+  }
+  std::erase_if(found, [](const auto& symbol) { return symbol.second > 1; });
+  return found;
+}
 
 std::variant<std::shared_ptr<const BoundSegment>, Miss> bind_segment(const Plan& plan,
                                                                      const Prologue& prologue,

@@ -46,6 +46,10 @@ struct Miss {
   bool rests_on_data = false;
 };
 
+// The symbols that are at most 1 in any guard that fails. Fixing them all at once saves a trace for
+// each operand that is broadcast. A guard on any other symbol is passed over.
+SymbolValues degenerate_symbols(const std::vector<Guard>& guards, const SymbolValues& symbols);
+
 std::variant<std::shared_ptr<const BoundSegment>, Miss> bind_segment(const Plan& plan,
                                                                      const Prologue& prologue,
                                                                      const Segment& segment,

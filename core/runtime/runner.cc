@@ -25,6 +25,20 @@ Ints shapes_key(std::span<const Tensor> inputs) {
   return key;
 }
 
+std::string symbol_for(const TensorSpec& input, size_t axis) {
+  return cat(input.name, ".shape[", axis, "]");
+}
+
+// The sizes of `inputs`, under the symbols that they have unless the signature names them.
+SymbolValues unnamed_dims(const Signature& signature, std::span<const Tensor> inputs) {
+  SymbolValues dims;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    for (size_t axis = 0; axis < inputs[i].shape().size(); ++axis)
+      dims.emplace(symbol_for(signature.inputs[i], axis), inputs[i].shape()[axis]);
+  }
+  return dims;
+}
+
 StepObserver make_observer(const Settings& settings, std::vector<StepInfo>* steps) {
   if (steps == nullptr && !settings.log_placement) return nullptr;
   return [&settings, steps](const Plan& plan, const Step& step, const BoundStep& bound, double ms) {
@@ -38,7 +52,7 @@ StepObserver make_observer(const Settings& settings, std::vector<StepInfo>* step
 }  // namespace
 
 Runner::Runner(std::shared_ptr<const Source> source, ModelOptions options,
-               std::shared_ptr<WorkspacePool> workspaces)
+               std::shared_ptr<WorkspacePool> workspaces, std::span<const Tensor> examples)
     : source_(std::move(source)),
       options_(std::move(options)),
       signature_(source_->signature()),
@@ -55,7 +69,14 @@ Runner::Runner(std::shared_ptr<const Source> source, ModelOptions options,
     if (!spec.shape && !spec.has_default) return;  // only a run can show the rank
     general_ranks_.push_back(spec.has_default ? kNotFed : std::ssize(*spec.shape));
   }
-  general_ = compile({general_ranks_});
+  const std::unique_ptr<Graph> graph = trace({general_ranks_});
+  fixed_by_examples_ = degenerate_symbols(graph->guards(), unnamed_dims(signature_, examples));
+  if (!fixed_by_examples_.empty()) {
+    byte_size_ = program_for(first_guess(examples))->byte_size();
+    return;
+  }
+  general_ = compile(*graph);
+  byte_size_ = general_->byte_size();
   // Declared output shapes are often stale.
   const Values& outputs = general_->plan().graph->outputs();
   for (size_t i = 0; i < outputs.size(); ++i) {
@@ -71,8 +92,6 @@ const Plan& Runner::general_plan() const {
   }
   return general_->plan();
 }
-
-size_t Runner::byte_size() const { return general_ ? general_->byte_size() : 0; }
 
 std::vector<Tensor> Runner::run(std::span<const Tensor> inputs, std::span<const Tensor> targets,
                                 std::vector<StepInfo>* steps) {
@@ -108,7 +127,7 @@ std::vector<Tensor> Runner::run_specialised(std::span<const Tensor> inputs, cons
   if (!program && shortcut) {
     program = program_for(shortcut->specialization);
   } else if (!program) {
-    std::ranges::transform(inputs, std::back_inserter(specialization.ranks), rank_of);
+    specialization = first_guess(inputs);
     program = program_for(specialization);
   }
   bool rests_on_shapes = !shortcut;
@@ -145,26 +164,39 @@ std::shared_ptr<const Program> Runner::program_for(const Specialization& special
     return general_;
   }
   if (std::shared_ptr<const Program> program = programs_.find(specialization)) return program;
-  const std::shared_ptr<const Program> program = compile(specialization);
+  const std::shared_ptr<const Program> program = compile(*trace(specialization));
   return programs_.insert(specialization, program, program->byte_size());
 }
 
-std::shared_ptr<const Program> Runner::compile(const Specialization& specialization) {
-  Graph graph({.fixed = specialization.fixed,
-               .evaluate = [this](Value value) { return evaluate_constant(value, placer_); },
-               .can_retrace = true});
-  try {
-    trace(graph, specialization);
-  } catch (const TraceNeedsValues&) {
-    // The graph now has a guard that never holds, so running it only finds the values.
-  }
+Runner::Specialization Runner::first_guess(std::span<const Tensor> inputs) const {
+  Specialization guess;
+  std::ranges::transform(inputs, std::back_inserter(guess.ranks), rank_of);
+  if (std::ranges::includes(unnamed_dims(signature_, inputs), fixed_by_examples_))
+    guess.fixed = fixed_by_examples_;
+  return guess;
+}
+
+std::shared_ptr<const Program> Runner::compile(const Graph& graph) {
   auto program = std::make_shared<Program>(graph, placer_, options_.optimize, caches_,
                                            Settings::now(options_), Debugger::from_environment());
   apply_fallback_policy(program->plan());
   return program;
 }
 
-void Runner::trace(Graph& graph, const Specialization& specialization) const {
+std::unique_ptr<Graph> Runner::trace(const Specialization& specialization) const {
+  auto graph = std::make_unique<Graph>(
+      TraceContext{.fixed = specialization.fixed,
+                   .evaluate = [this](Value value) { return evaluate_constant(value, placer_); },
+                   .can_retrace = true});
+  try {
+    add_nodes(*graph, specialization);
+  } catch (const TraceNeedsValues&) {
+    // The graph now has a guard that never holds, so running it only finds the values.
+  }
+  return graph;
+}
+
+void Runner::add_nodes(Graph& graph, const Specialization& specialization) const {
   try {
     const Values inputs = add_inputs(graph, specialization);
     for (const Value output : source_->trace(graph, inputs)) graph.add_output(output);
@@ -187,7 +219,7 @@ Values Runner::add_inputs(Graph& graph, const Specialization& specialization) co
     for (const Extent& extent : spec.shape.value_or(std::vector<Extent>(specialization.ranks[i]))) {
       const bool named = !extent.name.empty() &&
                          (names_used.insert(extent.name).second || specialization.trust_names);
-      const std::string symbol = named ? extent.name : cat(spec.name, ".shape[", shape.size(), "]");
+      const std::string symbol = named ? extent.name : symbol_for(spec, shape.size());
       shape.push_back(extent.size >= 0 ? extent.size
                                        : Dim::symbol(symbol).substitute(specialization.fixed));
     }

@@ -20,9 +20,10 @@ namespace tenon {
 // Any number of threads may use one at once. Failures are thrown.
 class Runner {
  public:
-  // The pool's device takes the place of `options.device`.
+  // The pool's device takes the place of `options.device`. `examples`, if any, are the first run's
+  // inputs: a program that could not run them is not compiled until other inputs need it.
   Runner(std::shared_ptr<const Source> source, ModelOptions options,
-         std::shared_ptr<WorkspacePool> workspaces);
+         std::shared_ptr<WorkspacePool> workspaces, std::span<const Tensor> examples = {});
 
   const Signature& signature() const { return signature_; }
   const ModelOptions& options() const { return options_; }
@@ -30,7 +31,7 @@ class Runner {
   // Throws FAILED_PRECONDITION if the steps depend on the inputs.
   const Plan& general_plan() const;
   // An estimate, without constants and arenas.
-  size_t byte_size() const;
+  size_t byte_size() const { return byte_size_; }
 
   // Both lists follow the signature. `targets` may be empty, and so may each tensor in it.
   std::vector<Tensor> run(std::span<const Tensor> inputs, std::span<const Tensor> targets = {},
@@ -61,8 +62,10 @@ class Runner {
   std::vector<Tensor> run_specialised(std::span<const Tensor> inputs, const Request& request,
                                       Workspace& workspace);
   std::shared_ptr<const Program> program_for(const Specialization& specialization);
-  std::shared_ptr<const Program> compile(const Specialization& specialization);
-  void trace(Graph& graph, const Specialization& specialization) const;
+  Specialization first_guess(std::span<const Tensor> inputs) const;
+  std::shared_ptr<const Program> compile(const Graph& graph);
+  std::unique_ptr<Graph> trace(const Specialization& specialization) const;
+  void add_nodes(Graph& graph, const Specialization& specialization) const;
   Values add_inputs(Graph& graph, const Specialization& specialization) const;
   void apply_fallback_policy(const Plan& plan);
 
@@ -72,9 +75,12 @@ class Runner {
   Fallback fallback_;
   Placer placer_;
   SharedCaches caches_;
-  // The program for the declared inputs, with nothing fixed; null if a rank is open.
+  // The program for the declared inputs, with nothing fixed; null if a rank is open, or if the
+  // examples fix `fixed_by_examples_`.
   Ints general_ranks_;
   std::shared_ptr<const Program> general_;
+  SymbolValues fixed_by_examples_;
+  size_t byte_size_ = 0;
   std::atomic<bool> general_has_missed_ = false;
   LruCache<Specialization, const Program> programs_;
   LruCache<Ints, const Shortcut> shortcuts_;

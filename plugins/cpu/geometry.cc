@@ -16,7 +16,8 @@ constexpr int64_t kLongestRow = 1 << 16;
 // A tile that is read across its rows is square, so that each cache line that it touches is used
 // up.
 constexpr int64_t kSquareTileSide = 64;
-// Below this many elements times their cost, waking a thread costs more than it saves.
+// Below this many elements times their cost, waking a thread costs more than it saves. On Zen 3,
+// two threads draw level with one at 2^15 elements of x + y, and at 2^13 of tanh(erf(x) * y).
 constexpr int64_t kMinParallelWork = 1 << 17;
 // A routine also loads and stores its operands, where generated code has them in registers.
 constexpr int kRoutineCost = 3;

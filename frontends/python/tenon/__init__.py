@@ -2,6 +2,7 @@
 
 from tenon import (
     _core,
+    _methods,  # noqa: F401 (_core calls it, and should not have to import it then)
     config as config,
     debugging as debugging,
     dtypes as dtypes,

@@ -83,6 +83,17 @@ def test_the_dump_has_each_pass_and_the_code_and_a_new_shape_compiles_nothing(tm
     assert (program / "step_1.x86-64.bin").stat().st_size > 100
 
 
+def test_broadcast_arguments_cost_no_extra_compilation(tmp_path, monkeypatch):
+    monkeypatch.setenv("TENON_DUMP", str(tmp_path))
+    traced = tenon.function(lambda x, a, b: x * a + b)
+    for width, programs in [(1, 1), (3, 2)]:
+        for rows in (5, 9):
+            x = np.full((rows, 3), 2, np.float32)
+            a = np.arange(rows * width, dtype=np.float32).reshape(rows, width)
+            assert traced(x, a, a).numpy().tolist() == (x * a + a).tolist()
+        assert len(list(tmp_path.iterdir())) == programs
+
+
 def test_optimising_can_be_stopped_after_any_rewrite(monkeypatch, messages):
     for limit in range(5):
         monkeypatch.setenv("TENON_MAX_REWRITES", str(limit))

@@ -118,7 +118,7 @@ def test_if_one_output_does_not_fit_none_is_written(target, message):
 
 
 def test_spare_memory_can_be_released():
-    model, large = tenon.load(MODEL), np.ones((100_000, 3), np.float32)
+    model, large = tenon.load(MODEL, jit_compile=False), np.ones((100_000, 3), np.float32)
     total = tenon.function(lambda x: tenon.reduce_sum(-x), jit_compile=False)
     for run, release in [
         (lambda: model.run([large, large]), model.release_memory),
