@@ -84,6 +84,12 @@ struct KnownView {
 };
 auto* const known_views = new std::unordered_map<PyObject*, KnownView>;
 
+Tensor earlier_view(nb::handle source) {
+  const auto found = known_views->find(source.ptr());
+  if (found == known_views->end()) return {};
+  return TensorParts::join(found->second.layout, found->second.storage.lock());
+}
+
 }  // namespace
 
 Tensor borrow_array(nb::handle array, DType dtype) {
@@ -142,17 +148,34 @@ nb::object share_as_dlpack(const Tensor& tensor) {
   return share_as<nb::array_api>(tensor, dlpack_code(type.dlpack, type.bits));
 }
 
+Tensor known_array(nb::handle array) {
+  const Tensor earlier = earlier_view(array);
+  // The bytes of a bool have to be checked again.
+  if (!earlier || earlier.dtype() == DType::bool_) return {};
+  Py_buffer buffer;
+  if (PyObject_GetBuffer(array.ptr(), &buffer, PyBUF_RECORDS_RO) != 0) {
+    PyErr_Clear();
+    return {};
+  }
+  const auto in_bytes = [&](int64_t stride) { return stride * buffer.itemsize; };
+  const bool is_same =
+      buffer.buf == earlier.data() && buffer_dtype(buffer) == earlier.dtype() &&
+      (buffer.readonly != 0) == earlier.is_read_only() &&
+      std::ranges::equal(earlier.shape(), std::span(buffer.shape, buffer.ndim)) &&
+      std::ranges::equal(earlier.strides(), std::span(buffer.strides, buffer.ndim), {}, in_bytes);
+  PyBuffer_Release(&buffer);
+  return is_same ? earlier : Tensor();
+}
+
 Tensor known_by_owner(nb::handle source, const Tensor& view) {
   TensorStorage& storage = storage_of(view);
   if (!storage.is_borrowed) return view;
   PyObject* const key = source.ptr();
-  if (const auto found = known_views->find(key); found != known_views->end()) {
-    Tensor earlier = TensorParts::join(found->second.layout, found->second.storage.lock());
-    if (earlier && earlier.data() == view.data() && earlier.dtype() == view.dtype() &&
-        earlier.shape() == view.shape() && earlier.strides() == view.strides() &&
-        earlier.is_read_only() == view.is_read_only()) {
-      return earlier;
-    }
+  Tensor earlier = earlier_view(source);
+  if (earlier && earlier.data() == view.data() && earlier.dtype() == view.dtype() &&
+      earlier.shape() == view.shape() && earlier.strides() == view.strides() &&
+      earlier.is_read_only() == view.is_read_only()) {
+    return earlier;
   }
   // The view keeps `source` alive, so no other object can come by its address.
   storage.owner = {nb::borrow(source).release().ptr(),

@@ -23,4 +23,8 @@ nb::object share_as_dlpack(const Tensor& tensor);
 // gives that one instead; so an array that is passed again counts as the same tensor.
 Tensor known_by_owner(nb::handle source, const Tensor& view);
 
+// What `known_by_owner` would give for a NumPy array that it has seen, found without making a new
+// view; a model may be fed hundreds of weights on each run. No tensor if there is none.
+Tensor known_array(nb::handle array);
+
 }  // namespace tenon::python

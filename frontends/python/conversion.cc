@@ -24,10 +24,14 @@ Tensor own_tensor(nb::handle value) {
   return variable != nullptr ? variable->read_value() : Tensor();
 }
 
-Tensor view_of_plain_array(nb::handle value) {
+bool is_plain_array(nb::handle value) {
   static const nb::handle ndarray =
       nb::object(nb::module_::import_("numpy").attr("ndarray")).release();
-  return value.type().is(ndarray) ? borrow_array(value) : Tensor();
+  return value.type().is(ndarray);
+}
+
+Tensor view_of_plain_array(nb::handle value) {
+  return is_plain_array(value) ? borrow_array(value) : Tensor();
 }
 
 // Not NumPy's scalars, which have types of their own.
@@ -87,6 +91,7 @@ ShapeLike to_sizes(nb::handle value) {
 
 Tensor to_argument(nb::handle value, DType hint) {
   if (Tensor tensor = own_tensor(value)) return tensor;
+  if (Tensor known = is_plain_array(value) ? known_array(value) : Tensor()) return known;
   const Tensor view = view_of_plain_array(value);
   return known_by_owner(value, view ? view : convert_in_python("to_argument", value, hint));
 }

@@ -20,7 +20,8 @@ std::vector<Tensor> to_inputs(const Model& model, const Dict& inputs) {
   std::vector<Tensor> tensors(model.inputs().size());
   size_t next = 0;
   for (const auto& [key, value] : inputs) {
-    const std::string name = nb::str(key).c_str();
+    const nb::str text(key);
+    const char* const name = text.c_str();
     // They mostly come in order, and a model with its weights fed has hundreds.
     const bool in_order = next < tensors.size() && model.inputs()[next].name == name;
     const size_t position = in_order ? next : input_position(model.signature(), name);
