@@ -27,6 +27,7 @@ add_library(tenon_base OBJECT
   devices/device.cc
   devices/device_name.cc
   devices/loader.cc
+  devices/plugin_op.cc
   devices/registration.cc
   devices/registry.cc
   devices/selection.cc
@@ -38,6 +39,7 @@ add_library(tenon_base OBJECT
   graph/printer.cc
   graph/source.cc
   graph/type.cc
+  kernels/abi_node.cc
   ops/activations.cc
   ops/attention.cc
   ops/built_in.cc
@@ -70,7 +72,7 @@ add_library(tenon SHARED
   eager/trace.cc
   eager/trace_cache.cc
   eager/variable.cc
-  kernels/abi_node.cc
+  kernels/partition.cc
   kernels/stages.cc
   loops/index_map.cc
   loops/loop_program.cc
@@ -93,6 +95,7 @@ add_library(tenon SHARED
   runtime/inputs.cc
   runtime/memory_planner.cc
   runtime/model.cc
+  runtime/partitioning.cc
   runtime/plan.cc
   runtime/program.cc
   runtime/prologue.cc

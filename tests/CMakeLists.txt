@@ -34,6 +34,8 @@ add_executable(runtime_tests
   core/runtime/fallback_test.cc
   core/runtime/fusion_test.cc
   core/runtime/memory_test.cc
+  core/runtime/partitions_test.cc
+  core/runtime/plugin_ops_test.cc
   core/runtime/shapes_test.cc
   plugins/cpu_attention_test.cc
   plugins/cpu_layers_test.cc

@@ -91,10 +91,10 @@ void Device::refresh() {
   info_.capabilities = std::move(capabilities);
 }
 
-bool Device::prefers_channels_last() const {
+std::string Device::text(const std::string& capability) const {
   const std::lock_guard lock(capabilities_mutex_);
-  const auto layout = info_.capabilities.find("layout");
-  return layout == info_.capabilities.end() || layout->second != Capability("channels_first");
+  const auto found = info_.capabilities.find(capability);
+  return found == info_.capabilities.end() ? "" : to_string(found->second);
 }
 
 void* Device::handle() const {
@@ -159,11 +159,15 @@ DeviceType::DeviceType(std::string plugin, const TenonDeviceType& abi)
   abi_.name = nullptr;
 }
 
+void insert_kernel(std::vector<Kernel>& kernels, Kernel kernel) {
+  const auto place = std::ranges::find_if(
+      kernels, [&](const Kernel& other) { return other.abi.priority < kernel.abi.priority; });
+  kernels.insert(place, std::move(kernel));
+}
+
 void DeviceType::add_kernel(Kernel kernel) {
   std::vector<Kernel>& list = kernels_[kernel.op];
-  const auto place = std::ranges::find_if(
-      list, [&](const Kernel& other) { return other.abi.priority < kernel.abi.priority; });
-  list.insert(place, std::move(kernel));
+  insert_kernel(list, std::move(kernel));
 }
 
 std::span<const Kernel> DeviceType::kernels(std::string_view op) const {

@@ -24,6 +24,9 @@ struct Kernel {
   TenonKernel abi;  // without its strings
 };
 
+// Keeps `kernels` in order of priority, highest first.
+void insert_kernel(std::vector<Kernel>& kernels, Kernel kernel);
+
 class DeviceType;
 
 class Device {
@@ -36,11 +39,13 @@ class Device {
   const DeviceType& type() const { return type_; }
   DeviceInfo info() const;
   bool has(const std::string& capability) const;
+  // Empty if it does not advertise the capability.
+  std::string text(const std::string& capability) const;
   // Asks the plugin for the capabilities again.
   void refresh();
   const std::string& name() const { return info_.name; }
   int preference() const { return preference_; }
-  bool prefers_channels_last() const;
+  bool prefers_channels_last() const { return text("layout") != "channels_first"; }
 
   // The plugin's handle. The first call opens the device, and throws if that fails.
   void* handle() const;

@@ -38,7 +38,8 @@ class Registration {
                          .self = this,
                          .declare_plugin = callback<&Registration::declare_plugin>,
                          .add_device_type = callback<&Registration::add_device_type>,
-                         .add_kernel = callback<&Registration::add_kernel>};
+                         .add_kernel = callback<&Registration::add_kernel>,
+                         .add_op = callback<&Registration::add_op>};
     TenonError error{};
     const TenonCode code = entry(&host, &error);
     check(first_mistake_);
@@ -100,6 +101,15 @@ class Registration {
     plugin_.info.device_types.push_back(name);
   }
 
+  void add_op(const TenonOp* given) {
+    expect_declared();
+    auto op = std::make_unique<PluginOp>(adopt(given, "an op"));
+    if (find_own_op(op->def().name) != nullptr)
+      invalid("the op ", op->def().name, " was added twice");
+    plugin_.info.ops.push_back(op->def().name);
+    plugin_.ops.push_back(std::move(op));
+  }
+
   void add_kernel(const TenonKernel* given) {
     expect_declared();
     TenonKernel abi = adopt(given, "a kernel");
@@ -107,18 +117,39 @@ class Registration {
     const std::string name = abi.name != nullptr ? abi.name : op;
     const std::string type_name = text_or_empty(abi.device_type);
     DeviceType* type = find_type(type_name);
-    if (type == nullptr) {
+    PluginOp* own_op = abi.device_type == nullptr ? find_own_op(op) : nullptr;
+    if (type == nullptr && own_op == nullptr) {
+      if (abi.device_type == nullptr) {
+        invalid("the kernel '", name, "' names no device type, and its op '", op,
+                "' is not one that this plugin has added");
+      }
       invalid("the kernel '", name, "' is for the device type '", type_name,
               "', which was not added");
     }
-    if (op != TENON_OP_LOOP && find_op(op) == nullptr) {
+    // The plugin that defines an op with a domain may be loaded later.
+    if (op != TENON_OP_LOOP && op != TENON_OP_GRAPH && !has_domain(op) && find_op(op) == nullptr) {
       invalid("the kernel '", name, "' is for the op '", op, "', which does not exist");
     }
     if (abi.run == nullptr) invalid("the kernel '", name, "' has no run function");
+    if (op == TENON_OP_GRAPH && (abi.accept == nullptr || abi.prepare == nullptr))
+      invalid("the graph compiler '", name, "' must have accept and prepare");
+    if (op == TENON_OP_GRAPH && !type->kernels(op).empty())
+      invalid(type_name, " has two graph compilers");
     abi.name = abi.op = abi.device_type = nullptr;
     abi.revision = std::max(abi.revision, 1);
-    type->add_kernel({name, op, abi});
+    if (type != nullptr) {
+      type->add_kernel({name, op, abi});
+    } else {
+      own_op->add_host_kernel({name, op, abi});
+    }
     plugin_.info.kernels.push_back({name, op, type_name, static_cast<DType>(abi.dtype)});
+  }
+
+  PluginOp* find_own_op(const std::string& name) const {
+    for (const auto& op : plugin_.ops) {
+      if (op->def().name == name) return op.get();
+    }
+    return nullptr;
   }
 
   DeviceType* find_type(const std::string& name) const {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/devices/device.h"
+#include "core/devices/plugin_op.h"
 
 namespace tenon {
 
@@ -14,6 +15,7 @@ struct Plugin {
   PluginInfo info;
   decltype(TenonPluginInfo::set_option) set_option = nullptr;
   std::vector<std::unique_ptr<DeviceType>> device_types;
+  std::vector<std::unique_ptr<PluginOp>> ops;
 };
 
 // Throws the first cause of failure.

@@ -12,6 +12,11 @@ namespace {
 
 constexpr std::array<std::string_view, 2> kHostTypes = {"CPU", "REFERENCE"};
 
+// Lower is better. Ties go by type, so that the order of loading does not matter.
+std::pair<int64_t, std::string> rank(const Device* device) {
+  return {-int64_t{device->preference()}, device->type().name()};
+}
+
 }  // namespace
 
 Registry& Registry::global() {
@@ -53,6 +58,13 @@ PluginInfo Registry::add(const std::string& path, const std::function<PluginEntr
              other->plugin(), "'");
       }
     }
+    for (const Plugin& other : plugins_) {
+      for (const std::string& name : staged.info.ops) {
+        if (std::ranges::count(other.info.ops, name) == 0) continue;
+        fail(StatusCode::kAlreadyExists, "the op ", name, " is defined by the plugin '",
+             other.info.name, "'");
+      }
+    }
     plugin = std::move(staged);
   });
   plugin.info.path = path;
@@ -88,9 +100,31 @@ std::vector<const Device*> Registry::devices() const {
 const Device& Registry::preferred() const {
   if (const Device* known = preferred_) return *known;
   const std::lock_guard lock(mutex_);
-  const std::vector<const Device*> visible = devices();
-  if (visible.empty()) no_such_device("there is no device");
-  return *(preferred_ = visible.front());
+  const auto limit = [](const DeviceType* type) {
+    return type->abi().highest_preference != 0 ? type->abi().highest_preference : INT32_MAX;
+  };
+  std::vector<const DeviceType*> types = device_types();
+  std::ranges::stable_sort(types, std::greater(), limit);
+  const Device* best = nullptr;
+  for (const DeviceType* type : types) {
+    if (best != nullptr && best->preference() > limit(type)) break;
+    for (const auto& device : type->devices()) {
+      if (!is_visible(*device) || device->has("needs_precision")) continue;
+      if (best == nullptr || rank(device.get()) < rank(best)) best = device.get();
+    }
+  }
+  if (best == nullptr) no_such_device("there is no device");
+  return *(preferred_ = best);
+}
+
+const OpDef* Registry::find_op(const std::string& name) const {
+  const std::lock_guard lock(mutex_);
+  for (const Plugin& plugin : plugins_) {
+    for (const auto& op : plugin.ops) {
+      if (op->def().name == name) return &op->def();
+    }
+  }
+  return nullptr;
 }
 
 bool Registry::is_visible(const Device& device) const {
@@ -131,10 +165,7 @@ std::vector<const Device*> Registry::all_devices() const {
   for (const DeviceType* type : device_types()) {
     for (const auto& device : type->devices()) all.push_back(device.get());
   }
-  // Ties go by type, so that the order of loading does not matter.
-  std::ranges::stable_sort(all, {}, [](const Device* device) {
-    return std::pair(-int64_t{device->preference()}, device->type().name());
-  });
+  std::ranges::stable_sort(all, {}, rank);
   return all;
 }
 
@@ -219,6 +250,10 @@ std::vector<const Device*> Registry::chain(const Device& device) const {
     if (type != nullptr && !type->devices().empty()) devices.push_back(type->devices()[0].get());
   }
   return devices;
+}
+
+const OpDef* find_any_op(const std::string& name) {
+  return has_domain(name) ? Registry::global_with_installed().find_op(name) : find_op(name);
 }
 
 bool is_host_device(const Device& device) {

@@ -30,7 +30,7 @@ class Registry {
   // In order of preference: the visible ones, and all.
   std::vector<const Device*> devices() const;
   std::vector<const Device*> all_devices() const;
-  // The first visible one. Throws if there is none.
+  // The first visible one that needs no permission. Throws if there is none.
   const Device& preferred() const;
 
   bool is_visible(const Device& device) const;
@@ -39,6 +39,9 @@ class Registry {
   // What the name leaves open comes from `outer`, or else from the order of preference. Throws if
   // there is no such device, and why.
   const Device& device(const std::string& name, const Device* outer = nullptr) const;
+
+  // One that a plugin defines, or null.
+  const OpDef* find_op(const std::string& name) const;
 
   // `name` is PLUGIN.KEY.
   void set_option(const std::string& name, const std::string& value);
@@ -64,6 +67,9 @@ class Registry {
 const Device& current_device();
 // A device of the process's registry, as this thread would name it.
 const Device& device_named(const std::string& name);
+
+// The core's op of that name, or that of a plugin of the process. Null if there is none.
+const OpDef* find_any_op(const std::string& name);
 
 // Whether it is one of the devices that end every chain.
 bool is_host_device(const Device& device);

@@ -190,6 +190,7 @@ Shape Graph::read_sizes(Value value, const std::string& key) {
   for (int64_t i = 0; i < count; ++i) sizes.push_back(Dim::signed_symbol(cat(key, "[", i, "]")));
   Shape specialised = substitute(sizes, context_.fixed);
   if (!is_static(specialised)) add_node(op_named("ReadSizes"), {value}, {{"symbols", sizes}});
+  if (context_.static_shapes) prefer_fixed(specialised);
   return specialised;
 }
 

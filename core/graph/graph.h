@@ -107,6 +107,8 @@ struct TraceContext {
   std::function<Tensor(Value)> evaluate;
   // Whether someone will catch TraceNeedsValues, and trace again.
   bool can_retrace = false;
+  // Whether each symbol must be fixed as soon as it is defined.
+  bool static_shapes = false;
 };
 
 class Graph {

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <map>
 
+#include "core/devices/registry.h"
 #include "core/elements.h"
 #include "core/error.h"
 #include "core/graph/analysis.h"
@@ -71,7 +72,9 @@ class Parser {
         break;
       }
     }
-    const OpDef& op = op_named(in_.word());
+    const std::string op_name = in_.name();
+    const OpDef* found = find_any_op(op_name);
+    const OpDef& op = found != nullptr ? *found : op_named(op_name);
     if (op.name == "Input") invalid("inputs are declared with 'input'");
     Values inputs;
     list("(", ")", [&] { inputs.push_back(in_.accept("_") ? Value() : operand()); });

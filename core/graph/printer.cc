@@ -45,7 +45,7 @@ class Printer {
   std::string node_text(const Node& node) {
     for (const Value output : node.outputs()) names_[output.id()] = cat("%", next_number_++);
     std::string text = node.types.empty() ? "" : operands_text(node.outputs()) + " = ";
-    text += cat(node.op->name, "(", operands_text(node.inputs), ")");
+    text += cat(quote_name(node.op->name), "(", operands_text(node.inputs), ")");
 
     std::vector<std::string> attrs;
     for (const AttrDef& attr : node.op->attrs) {

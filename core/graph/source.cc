@@ -66,6 +66,8 @@ class GraphSource final : public Source {
     graph.set_sources(node.sources);
     std::ranges::copy(graph.add_node(*node.op, inputs, attrs),
                       copies.begin() + node.first_value_id);
+    if (node.op->name == "ReadSizes" && graph.context().static_shapes)
+      graph.prefer_fixed(substitute(node.attr<Shape>("symbols"), fixed));
   }
 
   std::unique_ptr<const Graph> graph_;

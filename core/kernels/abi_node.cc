@@ -23,8 +23,9 @@ size_t count_ints(const Node& node, const LoopProgram* loop) {
 
 }  // namespace
 
-AbiNode::AbiNode(const Node& node, const LoopProgram* loop, const SymbolValues* symbols)
+AbiNode::AbiNode(const Node& node, const KernelForm& form, const SymbolValues* symbols)
     : symbols_(symbols) {
+  const LoopProgram* const loop = form.loop.get();
   ints_.reserve(count_ints(node, loop));
   tensors_.reserve(node.inputs.size() + node.types.size());
   operands_.reserve(tensors_.capacity());
@@ -50,6 +51,38 @@ AbiNode::AbiNode(const Node& node, const LoopProgram* loop, const SymbolValues* 
       .num_attrs = static_cast<int32_t>(attrs_.size()),
       .loop = loop != nullptr ? &loop->abi() : nullptr,
       .loop_params = loop != nullptr && symbols != nullptr ? keep(loop->params()).data() : nullptr};
+  if (form.partition) add_graph(*form.partition);
+}
+
+void AbiNode::add_graph(const Partition& partition) {
+  graph_nodes_.reserve(partition.members.size());
+  for (const Partition::Member& member : partition.members) {
+    members_.push_back(std::make_unique<AbiNode>(*member.node, KernelForm(), symbols_));
+    graph_nodes_.push_back({sizeof(TenonGraphNode), members_.back()->get(), member.inputs.data(),
+                            member.outputs.data()});
+    graph_pointers_.push_back(&graph_nodes_.back());
+  }
+  graph_ = {.struct_size = sizeof graph_,
+            .nodes = graph_pointers_.data(),
+            .num_nodes = static_cast<int32_t>(members_.size()),
+            .num_values = partition.num_values,
+            .outputs = partition.outputs.data(),
+            .key = partition.key.c_str()};
+  abi_.op = TENON_OP_GRAPH;
+  abi_.graph = &graph_;
+}
+
+void AbiNode::set_constants(std::span<const void* const> constants) {
+  for (size_t i = 0; i < constants.size(); ++i) {
+    if (constants[i] != nullptr) operands_[i]->constant = constants[i];
+  }
+  for (size_t m = 0; m < members_.size(); ++m) {
+    for (int32_t i = 0; i < members_[m]->abi_.num_inputs; ++i) {
+      const int32_t value = graph_nodes_[m].inputs[i];
+      if (value >= 0 && value < std::ssize(constants))
+        members_[m]->operands_[i]->constant = constants[value];
+    }
+  }
 }
 
 std::span<const int64_t> AbiNode::keep(const Shape& dims) {

@@ -1,32 +1,42 @@
 // A node of the graph as a plugin sees it.
 #pragma once
 
+#include <memory>
 #include <span>
 #include <vector>
 
 #include "core/graph/graph.h"
+#include "core/kernels/partition.h"
 #include "core/loops/loop_program.h"
 #include "tenon/plugin.h"
 
 namespace tenon {
 
-// Owns all that its TenonNode points to, except what belongs to `node` and `loop`.
+// The form in which a kernel takes a node: as TENON_OP_LOOP, as TENON_OP_GRAPH, or else as itself.
+struct KernelForm {
+  std::shared_ptr<const LoopProgram> loop;
+  std::shared_ptr<const Partition> partition;
+};
+
+// Owns all that its TenonNode points to, except what belongs to `node` and `form`.
 class AbiNode {
  public:
-  // With `loop`, the node appears as TENON_OP_LOOP. Without `symbols`, the dimensions that depend
-  // on them are unknown.
-  AbiNode(const Node& node, const LoopProgram* loop, const SymbolValues* symbols);
+  // Without `symbols`, the dimensions that depend on them are unknown.
+  AbiNode(const Node& node, const KernelForm& form, const SymbolValues* symbols);
   AbiNode(const AbiNode&) = delete;
   AbiNode& operator=(const AbiNode&) = delete;
 
   const TenonNode* get() const { return &abi_; }
 
-  void set_constant(size_t input, const void* values) { operands_[input]->constant = values; }
+  // By input; null for those that are not constant.
+  void set_constants(std::span<const void* const> constants);
+  void set_dims(size_t input, const int64_t* dims) { operands_[input]->dims = dims; }
 
  private:
   std::span<const int64_t> keep(const Shape& dims);
   void add_operand(const TensorType& type, bool is_constant);
   TenonAttr to_abi(const std::string& name, const AttrValue& value);
+  void add_graph(const Partition& partition);
 
   const SymbolValues* symbols_;  // during construction only
   Ints ints_;                    // reserved in full at the start, so that it never moves
@@ -34,6 +44,11 @@ class AbiNode {
   std::vector<TenonTensor*> operands_;  // the inputs, then the outputs
   std::vector<TenonAttr> attrs_;
   TenonNode abi_{};
+  // For a partition.
+  std::vector<std::unique_ptr<AbiNode>> members_;
+  std::vector<TenonGraphNode> graph_nodes_;
+  std::vector<const TenonGraphNode*> graph_pointers_;
+  TenonGraph graph_{};
 };
 
 // Whether a kernel may treat the input as a constant. A node in the prologue runs just once, so it

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/devices/registry.h"
 #include "core/error.h"
 #include "core/graph/analysis.h"
 #include "core/loops/lower.h"
@@ -61,7 +62,7 @@ Status ask(const Node& node, const KernelChoice& choice) {
     return absl::UnimplementedError(objection);
   }
   if (choice.kernel->abi.accept == nullptr) return absl::OkStatus();
-  const AbiNode abi_node(node, choice.loop.get(), nullptr);
+  const AbiNode abi_node(node, choice, nullptr);
   const TenonSettings settings{.struct_size = sizeof settings};
   const TenonCall call = make_call(choice, abi_node, settings);
   TenonError error{};
@@ -71,9 +72,9 @@ Status ask(const Node& node, const KernelChoice& choice) {
 }
 
 // Keeps the first refusal.
-bool any_accepts(const Node& node, std::string_view op, bool jit, KernelChoice& choice,
+bool any_accepts(const Node& node, std::span<const Kernel> kernels, bool jit, KernelChoice& choice,
                  Status& refusal) {
-  return std::ranges::any_of(choice.device->type().kernels(op), [&](const Kernel& kernel) {
+  return std::ranges::any_of(kernels, [&](const Kernel& kernel) {
     if (!jit && (kernel.abi.flags & TENON_KERNEL_JIT) != 0) return false;
     choice.kernel = &kernel;
     const Status answer = ask(node, choice);
@@ -86,31 +87,39 @@ bool any_accepts(const Node& node, std::string_view op, bool jit, KernelChoice& 
 
 StatusOr<KernelChoice> offer(const Node& node, const Device& device, bool jit) {
   Status refusal;
-  KernelChoice choice{&device};
-  if (any_accepts(node, node.op->name, jit, choice, refusal)) return choice;
-  if (!device.type().kernels(TENON_OP_LOOP).empty()) choice.loop = lower_to_loops(node);
-  if (choice.loop && any_accepts(node, TENON_OP_LOOP, jit, choice, refusal)) return choice;
+  KernelChoice choice{{}, &device};
+  const auto accepted_by = [&](std::span<const Kernel> kernels) {
+    return any_accepts(node, kernels, jit, choice, refusal);
+  };
+  const DeviceType& type = device.type();
+  if (accepted_by(type.kernels(node.op->name)) || accepted_by(type.kernels(TENON_OP_GRAPH)))
+    return choice;
+  if (node.op->plugin != nullptr && is_host_device(device) &&
+      accepted_by(node.op->plugin->host_kernels()))
+    return choice;
+  if (!type.kernels(TENON_OP_LOOP).empty()) choice.loop = lower_to_loops(node);
+  if (choice.loop && accepted_by(type.kernels(TENON_OP_LOOP))) return choice;
   return refusal.ok() ? absl::UnimplementedError("no kernel") : refusal;
 }
 
 StatusOr<KernelChoice> offer_loop(const Node& node, const Device& device,
                                   std::shared_ptr<const LoopProgram> loop) {
   Status refusal;
-  KernelChoice choice{&device, nullptr, std::move(loop)};
-  if (any_accepts(node, TENON_OP_LOOP, true, choice, refusal)) return choice;
+  KernelChoice choice{{std::move(loop)}, &device};
+  if (any_accepts(node, device.type().kernels(TENON_OP_LOOP), true, choice, refusal)) return choice;
   return refusal.ok() ? absl::UnimplementedError("no kernel") : refusal;
 }
 
 PreparedKernel::PreparedKernel(const Node& node, const KernelChoice& choice,
                                std::span<const void* const> constants,
-                               const TenonSettings& settings) {
+                               const TenonSettings& settings)
+    : holds_all_(choice.partition != nullptr) {
   if (choice.kernel->abi.prepare == nullptr) return;
-  AbiNode abi_node(node, choice.loop.get(), nullptr);
+  AbiNode abi_node(node, choice, nullptr);
+  abi_node.set_constants(constants);
   uint64_t given = 0;
-  for (size_t i = 0; i < constants.size(); ++i) {
-    if (constants[i] == nullptr) continue;
-    abi_node.set_constant(i, constants[i]);
-    if (i < 64) given |= uint64_t{1} << i;
+  for (size_t i = 0; i < std::min<size_t>(constants.size(), 64); ++i) {
+    if (constants[i] != nullptr) given |= uint64_t{1} << i;
   }
   const TenonCall call = make_call(choice, abi_node, settings);
   TenonError error{};
@@ -127,9 +136,16 @@ BoundKernel::BoundKernel(const Node& node, const KernelChoice& choice,
                          const SymbolValues& symbols, const TenonSettings& settings)
     : choice_(choice),
       prepared_(std::move(prepared)),
-      abi_node_(node, choice.loop.get(), &symbols),
+      abi_node_(node, choice, &symbols),
       settings_(settings),
       call_(make_call(choice, abi_node_, settings_)) {
+  const auto check_plugin_op = [&](const Node& each) {
+    if (each.op->plugin != nullptr) each.op->plugin->check_bound(each, symbols);
+  };
+  check_plugin_op(node);
+  if (choice.partition) {
+    for (const Partition::Member& member : choice.partition->members) check_plugin_op(*member.node);
+  }
   call_.prepared = prepared_->state();
   if (const auto bind = choice.kernel->abi.bind) {
     TenonError error{};

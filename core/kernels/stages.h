@@ -11,13 +11,16 @@
 namespace tenon {
 
 // A kernel that has accepted a node.
-struct KernelChoice {
+struct KernelChoice : KernelForm {
+  // A graph compiler has claimed the node, which has yet to be put in a partition.
+  bool is_claim() const { return !partition && kernel != nullptr && kernel->op == TENON_OP_GRAPH; }
+
   const Device* device = nullptr;
   const Kernel* kernel = nullptr;
-  std::shared_ptr<const LoopProgram> loop;  // if the kernel takes the node as a loop program
 };
 
-// Asks the device's kernels for the op, and then its loop compiler. A refusal carries the reason.
+// Asks the device's kernels for the op, then its graph compiler, and then its loop compiler. A
+// refusal carries the reason.
 // Only with `jit` are those asked that generate code optionally.
 StatusOr<KernelChoice> offer(const Node& node, const Device& device, bool jit = false);
 // The same for a region, whose inputs and outputs `node` has.
@@ -37,11 +40,12 @@ class PreparedKernel {
   const TenonPrepared& abi() const { return result_; }
   // Whether the state holds the constant, so that runs need not be given it.
   bool has_copied(size_t input) const {
-    return input < 64 && (result_.copied_inputs >> input & 1) != 0;
+    return holds_all_ || (input < 64 && (result_.copied_inputs >> input & 1) != 0);
   }
 
  private:
   TenonPrepared result_{.struct_size = sizeof(TenonPrepared)};
+  bool holds_all_;
 };
 
 // Where one run of a kernel finds its data.

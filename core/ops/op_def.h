@@ -46,6 +46,8 @@ AttrDef required(const std::string& name) {
 
 using Types = std::vector<TensorType>;
 
+class PluginOp;
+
 struct OpDef {
   static constexpr int kAnyNumber = -1;
 
@@ -66,9 +68,10 @@ struct OpDef {
   std::optional<Shape> (*track)(const Node& node, const std::vector<Shape>& operands) = nullptr;
   // Rises when the op gains an attribute, input or value that existing kernels would mishandle.
   int revision = 1;
+  const PluginOp* plugin = nullptr;  // if a plugin defines it
 };
 
-// Sorted by name.
+// The core's own, sorted by name.
 const std::vector<OpDef>& all_ops();
 const OpDef* find_op(std::string_view name);
 // Throws if there is none.

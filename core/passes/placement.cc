@@ -80,16 +80,26 @@ bool accepts_a_part(const Device& device, const Node& node) {
   });
 }
 
+void check_precision(const Device& device, DType permitted) {
+  if (permitted != DType::float32 && permitted != DType::bfloat16 && permitted != DType::float16)
+    invalid("the precision must be float32, bfloat16 or float16, not ", name(permitted));
+  const std::string needed = device.text("needs_precision");
+  if (needed.empty() || needed == name(permitted)) return;
+  fail(StatusCode::kFailedPrecondition, device.name(), " computes only in ", needed,
+       ", which is not permitted; load the model with that precision (--precision ",
+       needed == "bfloat16" ? "bf16" : "f16", ")");
+}
+
 }  // namespace
 
-Placer::Placer(std::vector<const Device*> chain, std::optional<bool> jit_compile)
-    : chain_(std::move(chain)), jit_compile_(jit_compile) {
+Placer::Placer(std::vector<const Device*> chain, std::optional<bool> jit_compile, DType precision)
+    : chain_(std::move(chain)), jit_compile_(jit_compile), precision_(precision) {
+  check_precision(device(), precision);
   if (!must_compile() || compiles_for(device())) return;
   if (!test::is_built_with_xla()) invalid("jit_compile is on, and this build has no compiler");
-  const auto capabilities = device().info().capabilities;
-  const auto reason = capabilities.find("why_no_xla");
-  invalid("jit_compile is on, and ", device().name(), " cannot compile: ",
-          reason != capabilities.end() ? to_string(reason->second) : "it does not advertise xla");
+  const std::string reason = device().text("why_no_xla");
+  invalid("jit_compile is on, and ", device().name(),
+          " cannot compile: ", reason.empty() ? "it does not advertise xla" : reason);
 }
 
 bool Placer::compiles_for(const Device& device) const {
@@ -122,9 +132,18 @@ Value Placer::legalize(Value root) const {
 }
 
 StatusOr<Assignment> Placer::try_assign(const Node& node) const {
+  return try_assign(node, devices_for(node));
+}
+
+StatusOr<Assignment> Placer::try_assign_to_host(const Node& node) const {
+  return try_assign(node, std::span(chain_).subspan(1));
+}
+
+StatusOr<Assignment> Placer::try_assign(const Node& node,
+                                        std::span<const Device* const> devices) const {
   Assignment assignment;
   std::vector<std::string> reasons;
-  for (const Device* candidate : devices_for(node)) {
+  for (const Device* candidate : devices) {
     StatusOr<KernelChoice> choice =
         offer(node, *candidate, !node.is_constant && compiles_for(*candidate));
     if (choice.ok()) {

@@ -24,12 +24,15 @@ struct Assignment {
 
 class Placer {
  public:
-  // The chosen device, then the host's devices behind it. Throws if it must compile, and cannot.
-  explicit Placer(std::vector<const Device*> chain, std::optional<bool> jit_compile = false);
+  // The chosen device, then the host's devices behind it. Throws if it must compile, and cannot, or
+  // if it needs a precision that is not permitted.
+  explicit Placer(std::vector<const Device*> chain, std::optional<bool> jit_compile = false,
+                  DType precision = DType::float32);
 
   const Device& device() const { return *chain_.front(); }
   // Whether the device is given fused regions, and asked for generated code.
   bool compiles_for(const Device& device) const;
+  DType precision() const { return precision_; }
   bool must_compile() const { return jit_compile_.value_or(false); }
 
   // A rule. For the first device that can take `root` or a part of it, gives the node in that
@@ -41,13 +44,17 @@ class Placer {
 
   // The first device that accepts the node as it is. The error has each device's reason.
   StatusOr<Assignment> try_assign(const Node& node) const;
+  // The same without the chosen device.
+  StatusOr<Assignment> try_assign_to_host(const Node& node) const;
 
  private:
   // Constant work, arithmetic on shapes and strings stay on the host.
   std::span<const Device* const> devices_for(const Node& node) const;
+  StatusOr<Assignment> try_assign(const Node& node, std::span<const Device* const> devices) const;
 
   std::vector<const Device*> chain_;
   std::optional<bool> jit_compile_;
+  DType precision_;
 };
 
 }  // namespace tenon

@@ -141,18 +141,14 @@ class Fuser {
         offer_loop(fusion.node, *assignment.choice.device, std::move(loop));
     if (!taken.ok()) return nullptr;
     assignment.choice = *std::move(taken);
-    assignment.fusion = &plan_.fusions.emplace_back(std::move(fusion));
-    plan_.assignments.push_back(std::move(assignment));
-    return &plan_.fusions.back().node;
+    return &plan_.add_fusion(std::move(fusion), std::move(assignment));
   }
 
   // An error names the member that can fault, as it would if that ran alone.
-  Node stand_in_for(const Region& region) const {
+  static Node stand_in_for(const Region& region) {
     const Node& named =
         region.faulting() != nullptr ? *region.faulting() : *region.members()[0].node;
-    Node node{.op = named.op, .first_value_id = static_cast<int>(plan_.assignments.size())};
-    node.sources = named.sources;
-    return node;
+    return {.op = named.op, .sources = named.sources};
   }
 
   const std::vector<const Node*>& nodes_;

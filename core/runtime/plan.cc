@@ -10,6 +10,7 @@
 #include "core/ops/op_def.h"
 #include "core/passes/passes.h"
 #include "core/runtime/fusion.h"
+#include "core/runtime/partitioning.h"
 
 namespace tenon {
 namespace {
@@ -183,13 +184,27 @@ class Planner {
 
 }  // namespace
 
+const Node& Plan::add_fusion(Fusion fusion, Assignment assignment) {
+  fusion.node.first_value_id = static_cast<int>(assignments.size());
+  assignment.fusion = &fusions.emplace_back(std::move(fusion));
+  assignments.push_back(std::move(assignment));
+  return fusions.back().node;
+}
+
+TenonDType permitted_precision(const Plan& plan, const Node& node) {
+  const bool lowers =
+      plan.precision != DType::float32 && plan.assignment(node).choice.device == plan.device;
+  return static_cast<TenonDType>(lowers ? plan.precision : DType::invalid);
+}
+
 Plan make_plan(const Graph& graph, const Placer& placer, bool optimize, Debugger debugger) {
   Plan plan{.device = &placer.device(),
             .must_compile = placer.must_compile(),
+            .precision = placer.precision(),
             .debugger = std::move(debugger)};
   plan.graph = run_passes(graph, placer, optimize, plan.debugger);
   plan.assignments = assign_all(*plan.graph, placer);
-  const std::vector<const Node*> nodes = schedule(*plan.graph);
+  const std::vector<const Node*> nodes = form_partitions(schedule(*plan.graph), placer, plan);
   Planner(plan).run(optimize || placer.must_compile() ? fuse(nodes, placer, plan) : nodes);
   return plan;
 }

@@ -58,7 +58,7 @@ struct Segment {
   std::vector<Guard> guards;
 };
 
-// Nodes that run as one kernel.
+// Nodes that run as one kernel: a region, or a partition.
 struct Fusion {
   // Stands for them in steps and errors. It is in no graph, so its own results are no values.
   Node node;
@@ -68,6 +68,8 @@ struct Fusion {
 
 struct Plan {
   const Assignment& assignment(const Node& node) const { return assignments[node.first_value_id]; }
+  // Returns the node that stands for it.
+  const Node& add_fusion(Fusion fusion, Assignment assignment);
 
   std::unique_ptr<const Graph> graph;
   const Device* device = nullptr;
@@ -76,6 +78,7 @@ struct Plan {
   std::vector<Assignment> assignments;
   std::deque<Fusion> fusions;
   bool must_compile = false;
+  DType precision = DType::float32;
   Debugger debugger;
   std::vector<Buffer> buffers;
   std::vector<Step> steps;
@@ -85,6 +88,10 @@ struct Plan {
 // Throws UNIMPLEMENTED, listing every op that no device accepts; and INVALID_ARGUMENT if it must
 // compile, and the device leaves an op to another.
 Plan make_plan(const Graph& graph, const Placer& placer, bool optimize, Debugger debugger);
+
+// As in TenonSettings. A device that merely stands in for the chosen one never lowers the
+// precision.
+TenonDType permitted_precision(const Plan& plan, const Node& node);
 
 inline Memory memory_of(const Device& device) {
   return device.has_own_memory() ? kDeviceMemory : kHostMemory;

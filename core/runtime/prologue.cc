@@ -235,6 +235,7 @@ class PrologueRun {
     std::string recipe = cat("prepare ", choice.device->name(), " ",
                              reinterpret_cast<uintptr_t>(choice.kernel), " ");
     if (choice.loop) return recipe + choice.loop->key();
+    if (choice.partition) recipe += choice.partition->key;
     for (const auto& [name, value] : node.attrs) {
       if (!std::holds_alternative<Shape>(value)) recipe += identity_key(value) + " ";
     }
@@ -263,7 +264,9 @@ class PrologueRun {
         if (is_constant_input(node, i)) constants[i] = on_host(node.inputs[i]).get();
       }
     }
-    kernel = std::make_shared<PreparedKernel>(node, choice, constants, settings_);
+    TenonSettings settings = settings_;
+    settings.precision = permitted_precision(plan_, node);
+    kernel = std::make_shared<PreparedKernel>(node, choice, constants, settings);
     shared.prepared = kernel;
     return kernel;
   }

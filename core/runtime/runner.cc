@@ -57,7 +57,8 @@ Runner::Runner(std::shared_ptr<const Source> source, ModelOptions options,
       options_(std::move(options)),
       signature_(source_->signature()),
       fallback_(options_.fallback.value_or(config::fallback())),
-      placer_(Registry::global().chain(workspaces->device()), options_.jit_compile),
+      placer_(Registry::global().chain(workspaces->device()), options_.jit_compile,
+              options_.precision),
       workspaces_(std::move(workspaces)) {
   source_->check_supported();
   if (options_.threads.value_or(0) < 0) invalid("the number of threads must not be negative");
@@ -187,7 +188,8 @@ std::unique_ptr<Graph> Runner::trace(const Specialization& specialization) const
   auto graph = std::make_unique<Graph>(
       TraceContext{.fixed = specialization.fixed,
                    .evaluate = [this](Value value) { return evaluate_constant(value, placer_); },
-                   .can_retrace = true});
+                   .can_retrace = true,
+                   .static_shapes = device().has("static_shapes")});
   try {
     add_nodes(*graph, specialization);
   } catch (const TraceNeedsValues&) {
@@ -225,16 +227,19 @@ Values Runner::add_inputs(Graph& graph, const Specialization& specialization) co
     }
     inputs[i] = graph.add_input(spec.name, {spec.dtype, shape});
   }
-  Shape constant_dims;
+  Shape needed_dims;
+  for (const Value input : graph.context().static_shapes ? inputs : Values()) {
+    if (input) needed_dims = concatenated(std::move(needed_dims), input.shape());
+  }
   for (const std::string& name : options_.const_inputs) {
     Value& input = inputs[input_position(signature_, name)];
     if (!input) continue;
-    constant_dims = concatenated(std::move(constant_dims), input.shape());
+    needed_dims = concatenated(std::move(needed_dims), input.shape());
     graph.set_sources({name});
     input = emit("GuaranteeConst", {input});
   }
   graph.set_sources({});
-  graph.fixed(constant_dims);
+  graph.fixed(needed_dims);
   return inputs;
 }
 

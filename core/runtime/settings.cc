@@ -29,6 +29,7 @@ TenonSettings Settings::for_step(const Plan& plan, const Node& node) const {
   TenonSettings settings = for_prologue(plan);
   settings.tf32 = uses_tf32(plan, node) ? 1 : 0;
   settings.deterministic = deterministic ? 1 : 0;
+  settings.precision = permitted_precision(plan, node);
   return settings;
 }
 

@@ -21,15 +21,17 @@ DType working_type(const Node& node) {
   return compares ? node.inputs[0].dtype() : node.types[0].dtype;
 }
 
-void describe_members(const Fusion& fusion, StepInfo& info) {
+void describe_members(const Assignment& assignment, StepInfo& info) {
+  const Fusion& fusion = *assignment.fusion;
+  const bool is_group = fusion.members.size() > 1 || assignment.choice.partition;
   info.sources.clear();
   for (const Node* member : fusion.members) {
-    if (fusion.members.size() > 1) info.fused_ops.push_back(member->op->name);
+    if (is_group) info.fused_ops.push_back(member->op->name);
     for (const std::string& source : member->sources) {
       if (std::ranges::count(info.sources, source) == 0) info.sources.push_back(source);
     }
   }
-  info.op = fusion.members.size() > 1 ? "Fusion" : fusion.members[0]->op->name;
+  if (!assignment.choice.partition) info.op = is_group ? "Fusion" : fusion.members[0]->op->name;
 }
 
 }  // namespace
@@ -52,7 +54,9 @@ StepInfo describe_step(const Plan& plan, const Step& step, const Settings& setti
     info.device = assignment.choice.device->name();
     info.kernel = assignment.choice.kernel->name;
     info.refusal = assignment.refusal;
-    if (assignment.fusion != nullptr) describe_members(*assignment.fusion, info);
+    if (assignment.fusion != nullptr) describe_members(assignment, info);
+    const std::string needed = assignment.choice.device->text("needs_precision");
+    if (!needed.empty() && working_type(node) == DType::float32) info.precision = needed;
     // Once it is bound, the kernel itself says what it used.
     if (bound == nullptr && settings.uses_tf32(plan, node)) info.precision = "tf32";
   }

@@ -4,6 +4,7 @@
 #include <queue>
 #include <unordered_map>
 
+#include "core/devices/registry.h"
 #include "core/error.h"
 #include "frontends/onnx/rules.h"
 
@@ -25,6 +26,11 @@ const RuleTable& all_rules() {
     return table;
   }();
   return *rules;
+}
+
+// Null unless a plugin defines the op.
+const OpDef* plugin_op(const std::string& name) {
+  return has_domain(name) ? find_any_op(name) : nullptr;
 }
 
 std::string describe(const NodeProto& node) {
@@ -88,12 +94,15 @@ class OnnxSource final : public Source {
 
   void check_supported() const override {
     std::vector<std::string> ops;
+    bool needs_opset = false;
     for (const auto& [op, count] : signature_.op_counts) {
-      if (!all_rules().contains(op))
+      needs_opset |= !has_domain(op);
+      if (!all_rules().contains(op) && plugin_op(op) == nullptr)
         ops.push_back(cat(op, " (", count, count == 1 ? " node)" : " nodes)"));
     }
     if (!ops.empty()) unimplemented("unsupported ops: ", join(ops));
-    if (model_.opset < kOldestOpset || model_.opset > kNewestOpset) {
+    if ((needs_opset || model_.opset != 0) &&
+        (model_.opset < kOldestOpset || model_.opset > kNewestOpset)) {
       unimplemented("opset ", model_.opset, " is not supported, only ", kOldestOpset, " to ",
                     kNewestOpset);
     }
@@ -140,7 +149,9 @@ class OnnxSource final : public Source {
       inputs.push_back(name.empty() ? Value() : scope.find(name));
     scope.graph.set_sources({proto.name});
     OnnxNode node(proto, model_.opset, scope.graph, std::move(inputs));
-    const Values results = all_rules().at(proto.op)(node).values;
+    const OpDef* const defined = plugin_op(proto.op);
+    const Values results = defined != nullptr ? import_plugin_op(node, *defined)
+                                              : all_rules().at(proto.op)(node).values;
     node.refuse_unread();
     for (size_t i = 0; i < proto.outputs.size(); ++i) {
       if (proto.outputs[i].empty()) continue;

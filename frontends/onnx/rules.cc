@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "core/ops/op_def.h"
+#include "frontends/onnx/tensor_proto.h"
+
 namespace tenon::onnx {
 
 Value OnnxNode::input(size_t index) {
@@ -45,6 +48,26 @@ void OnnxNode::refuse_unread() const {
     if (inputs_[i] && !read_inputs_.contains(i))
       unimplemented("input ", i, " ('", proto_.inputs[i], "') is not supported");
   }
+}
+
+Values import_plugin_op(OnnxNode& node, const OpDef& op) {
+  Values inputs;
+  for (int i = 0; i < op.num_inputs; ++i) inputs.push_back(node.optional_input(i));
+  Attrs attrs;
+  for (const AttrDef& attr : op.attrs) {
+    const auto read = [&]<typename T>(const T& /*default*/) {
+      if constexpr (std::is_same_v<T, bool>) {
+        if (const auto value = node.find<int64_t>(attr.name)) attrs.set(attr.name, *value != 0);
+      } else if constexpr (std::is_same_v<T, DType>) {
+        if (const auto value = node.find<int64_t>(attr.name))
+          attrs.set(attr.name, to_dtype(*value));
+      } else if constexpr (!std::is_same_v<T, Shape>) {
+        if (const auto value = node.find<T>(attr.name)) attrs.set(attr.name, *value);
+      }
+    };
+    std::visit(read, attr.value);
+  }
+  return node.graph().add_node(op, std::move(inputs), attrs);
 }
 
 Shape flattened(const Shape& shape, int64_t axis) {

@@ -95,6 +95,9 @@ RuleTable indexing_rules();
 RuleTable reduction_rules();
 RuleTable layer_rules();
 
+// The rule for any op that a plugin defines: inputs go by position, and attributes by name.
+Values import_plugin_op(OnnxNode& node, const OpDef& op);
+
 // [the product of the axes before `axis`, the product of the rest]
 Shape flattened(const Shape& shape, int64_t axis);
 

@@ -131,6 +131,7 @@ void bind_descriptions(nb::module_& module) {
       .def_ro("version", &PluginInfo::version)
       .def_ro("libraries", &PluginInfo::libraries)
       .def_ro("device_types", &PluginInfo::device_types)
+      .def_ro("ops", &PluginInfo::ops)
       .def_ro("kernels", &PluginInfo::kernels, nb::rv_policy::copy)
       .def_prop_ro(
           "error",

@@ -40,7 +40,7 @@ struct DeviceInfo {
 struct KernelInfo {
   std::string name;
   std::string op;
-  std::string device_type;
+  std::string device_type;       // empty for a kernel that the host's devices run
   DType dtype = DType::invalid;  // `invalid` stands for any
 };
 
@@ -52,6 +52,7 @@ struct PluginInfo {
   std::string version;
   std::string libraries;
   std::vector<std::string> device_types;
+  std::vector<std::string> ops;  // that it defines
   std::vector<KernelInfo> kernels;
 };
 
@@ -73,7 +74,8 @@ std::map<std::string, Status> unavailable_device_types();
 class Device;
 
 // While it lives, its device is what "auto" means on this thread: eager ops and functions run
-// there, and models are loaded for it. Without one, "auto" is the first of `list_devices`.
+// there, and models are loaded for it. Without one, "auto" is the first of `list_devices` that
+// does not advertise `needs_precision`.
 class [[nodiscard]] DeviceScope {
  public:
   // Null stands for no scope.

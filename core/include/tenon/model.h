@@ -41,11 +41,13 @@ struct ModelOptions {
   // Unset, ops are fused and compiled where the device can. True, all of them run on the device,
   // compiled or in its libraries, or it is INVALID_ARGUMENT. False, they run one by one.
   std::optional<bool> jit_compile;
+  // bfloat16 or float16 permits the device to do float32 work in that type. Steps say what it used.
+  DType precision = DType::float32;
 };
 
 // One step of a run.
 struct StepInfo {
-  std::string op;  // "Fusion" for a region of several
+  std::string op;  // "Fusion" for a region of several, "Partition" for a graph compiler's
   std::vector<std::string> fused_ops;
   std::vector<std::string> sources;  // the nodes in the model file that it stands for
   std::string result;                // such as "float32[batch, 10]"

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from tenon import _core, config
 from tenon._core import Step, TensorSpec
-from tenon._typing import TensorLike
+from tenon._typing import DTypeLike, TensorLike
+from tenon.dtypes import as_dtype
 
 
 class Model:
@@ -81,6 +82,7 @@ def load(
     tf32: bool | None = None,
     verify_constants: bool | None = None,
     jit_compile: bool | None = None,
+    precision: DTypeLike = "float32",
     optimize: bool = True,
     folder: str | os.PathLike[str] = "",
 ) -> Model:
@@ -89,6 +91,7 @@ def load(
     `const_inputs` are treated as `guarantee_const` does. `shapes` fixes the shapes of inputs, where
     None leaves a dimension open, and `dims` fixes dimensions by name. `jit_compile` is as for
     `function`, and the other options that are None follow `tenon.config`.
+    A `precision` of bfloat16 or float16 permits the device to do float32 work in that type.
     For a model in bytes, `folder` is where its external data is.
     """
     if isinstance(const_inputs, str):
@@ -106,6 +109,7 @@ def load(
     options.tf32 = tf32
     options.verify_constants = verify_constants
     options.jit_compile = jit_compile
+    options.precision = as_dtype(precision)
     options.optimize = optimize
     if isinstance(source, bytes | bytearray | memoryview):
         return Model(_core.load_bytes(bytes(source), options, os.fsencode(folder)))

@@ -38,6 +38,28 @@ TEST(Registry, FindsDevicesInAnySpellingAndOrdersKernels) {
   }
 }
 
+TEST(Registry, AutoStartsNoDriverThatCannotWin) {
+  static int started = 0;
+  Registry registry;
+  ASSERT_TRUE(add(registry, "good.so", kGood).ok());
+  const auto modest = [](const TenonHost* host) {
+    const auto describe = [](void*, int32_t index, TenonDeviceInfo* info,
+                             TenonError*) -> TenonCode {
+      ++started;
+      info->preference = -5;
+      return index == 0 ? TENON_OK : TENON_NOT_FOUND;
+    };
+    Registrar(host, {.name = "modest"})
+        .add_device_type({.name = "MODEST", .describe = describe, .highest_preference = -5});
+  };
+  ASSERT_TRUE(add(registry, "modest.so", modest).ok());
+  const Device& good = registry.device("auto");
+  EXPECT_EQ(good.name(), "GOOD:0");
+  EXPECT_EQ(started, 0);
+  registry.set_visible({{&good, false}});
+  EXPECT_EQ(registry.device("auto").name(), "MODEST:0");
+}
+
 TEST(Registry, LoadingAFileTwiceIsHarmless) {
   Registry registry;
   EXPECT_TRUE(registry.load(TENON_TEST_PLUGINS "/libtenon_tiny.so").status.ok());

@@ -56,25 +56,26 @@ class Operand {
   const TenonMemory* memory_;
 };
 
-class Call {
+// One use of an op.
+class Node {
  public:
-  explicit Call(const TenonCall* call) : call_(call) {}
+  explicit Node(const TenonNode* node, const TenonMemory* inputs = nullptr,
+                const TenonMemory* outputs = nullptr)
+      : node_(node), inputs_(inputs), outputs_(outputs) {}
 
-  const TenonCall& raw() const { return *call_; }
-  const TenonNode& node() const { return *call_->node; }
-  const TenonSettings& settings() const { return *call_->settings; }
+  const TenonNode& node() const { return *node_; }
   std::string_view op() const { return node().op; }
 
   int num_inputs() const { return node().num_inputs; }
+  int num_outputs() const { return node().num_outputs; }
   // An index past the last input gives an absent operand.
   Operand input(int64_t index) const {
     if (index >= num_inputs()) return {nullptr, nullptr};
-    return {node().inputs[index], call_->inputs != nullptr ? call_->inputs + index : nullptr};
+    return {node().inputs[index], inputs_ != nullptr ? inputs_ + index : nullptr};
   }
   Operand output(int64_t index = 0) const {
-    return {node().outputs[index], call_->outputs != nullptr ? call_->outputs + index : nullptr};
+    return {node().outputs[index], outputs_ != nullptr ? outputs_ + index : nullptr};
   }
-  void* scratch() const { return tenon_address(call_->scratch); }
 
   bool has_attr(std::string_view name) const { return find(name) != nullptr; }
   // The values of an INT, BOOL, TYPE or SHAPE attribute.
@@ -106,6 +107,22 @@ class Call {
     return *found;
   }
 
+  const TenonNode* node_;
+  const TenonMemory* inputs_;
+  const TenonMemory* outputs_;
+};
+
+// A node, and all else that a stage of its kernel is given.
+class Call : public Node {
+ public:
+  explicit Call(const TenonCall* call)
+      : Node(call->node, call->inputs, call->outputs), call_(call) {}
+
+  const TenonCall& raw() const { return *call_; }
+  const TenonSettings& settings() const { return *call_->settings; }
+  void* scratch() const { return tenon_address(call_->scratch); }
+
+ private:
   const TenonCall* call_;
 };
 

@@ -14,6 +14,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -55,7 +56,17 @@ class Registrar {
     host_->declare_plugin(host_, &info);
   }
 
-  // Kernels that name no device type belong to the one added last.
+  // `infer` gives the type of each output, or throws.
+  template <void (*infer)(const Node& node, std::span<TenonType> outputs)>
+  void add_op(TenonOp op) {
+    op.struct_size = sizeof op;
+    op.infer = [](const TenonNode* node, TenonType* outputs, TenonError* error) {
+      return guard(error, [&] { infer(Node(node), std::span(outputs, node->num_outputs)); });
+    };
+    host_->add_op(host_, &op);
+  }
+
+  // Kernels that name no device type belong to the one added last, or else to the host.
   void add_device_type(TenonDeviceType type) {
     type.struct_size = sizeof type;
     device_type_ = type.name;

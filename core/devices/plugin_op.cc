@@ -1,0 +1,136 @@
+#include "core/devices/plugin_op.h"
+
+#include <algorithm>
+
+#include "core/error.h"
+#include "core/kernels/abi_node.h"
+
+namespace tenon {
+namespace {
+
+static_assert(TENON_MAX_RANK == kMaxRank);
+
+// What stands for the `index`th unknown dimension. These lie far apart, so that arithmetic on one
+// does not give another, and are multiples of 720 * 1024, so that tests of divisibility pass.
+int64_t stand_in(size_t index) {
+  const auto n = static_cast<int64_t>(index);
+  return -int64_t{720} * 1024 * (1009 + n * (n + 1));
+}
+
+AttrDef to_attr_def(const TenonAttr& attr) {
+  if (attr.name == nullptr || attr.name[0] == '\0') invalid("an attribute has no name");
+  const bool required = attr.values == nullptr;
+  const auto count = static_cast<size_t>(required ? 0 : std::max<int64_t>(attr.count, 0));
+  const std::span ints(static_cast<const int64_t*>(attr.values), count);
+  const auto with = [&](AttrValue value) { return AttrDef{attr.name, std::move(value), required}; };
+  if (attr.type == TENON_ATTR_STRING)
+    return with(required ? "" : std::string(static_cast<const char*>(attr.values), count));
+  if (attr.type == TENON_ATTR_INT && attr.is_list != 0) return with(Ints(ints.begin(), ints.end()));
+  if (attr.is_list == 0 && (required || count == 1)) {
+    if (attr.type == TENON_ATTR_FLOAT)
+      return with(required ? 0.0 : *static_cast<const double*>(attr.values));
+    const int64_t number = required ? 0 : ints[0];
+    if (attr.type == TENON_ATTR_INT) return with(number);
+    if (attr.type == TENON_ATTR_BOOL) return with(number != 0);
+    if (attr.type == TENON_ATTR_TYPE) return with(static_cast<DType>(number));
+  }
+  invalid("the attribute '", attr.name,
+          "' is not one STRING, INT, FLOAT, BOOL or TYPE, or a list of INT");
+}
+
+std::span<const int64_t> dims_of(const TenonType& type) {
+  return std::span(type.dims).first(type.rank);
+}
+
+}  // namespace
+
+PluginOp::PluginOp(const TenonOp& abi)
+    : def_{.name = abi.name != nullptr ? abi.name : "",
+           .num_inputs = abi.num_inputs,
+           .num_optional = abi.num_optional_inputs,
+           .infer = infer,
+           .plugin = this},
+      num_outputs_(abi.num_outputs),
+      infer_(abi.infer) {
+  with_context([&] { return cat("the op '", def_.name, "'"); },
+               [&] {
+                 if (!has_domain(def_.name))
+                   invalid("its name needs a domain, as in com.acme.Scale");
+                 if (abi.num_outputs < 1 || abi.num_optional_inputs < 0 ||
+                     abi.num_inputs <= abi.num_optional_inputs)
+                   invalid("it needs at least one output, and one input that is not optional");
+                 if (abi.infer == nullptr) invalid("it has no infer function");
+                 if (abi.num_attrs < 0 || (abi.num_attrs > 0 && abi.attrs == nullptr))
+                   invalid("its attributes are missing");
+                 for (const TenonAttr& attr : std::span(abi.attrs, abi.num_attrs))
+                   def_.attrs.push_back(to_attr_def(attr));
+               });
+}
+
+std::vector<TenonType> PluginOp::ask(const Node& node,
+                                     const std::function<int64_t(const Dim&)>& number) const {
+  AbiNode operands(node, {}, nullptr);
+  std::vector<Ints> dims(node.inputs.size());
+  for (size_t i = 0; i < dims.size(); ++i) {
+    if (!node.inputs[i]) continue;
+    std::ranges::transform(node.inputs[i].shape(), std::back_inserter(dims[i]), number);
+    operands.set_dims(i, dims[i].data());
+  }
+  TenonNode abi = *operands.get();
+  abi.outputs = nullptr;
+  abi.num_outputs = num_outputs_;
+  std::vector<TenonType> types(num_outputs_);
+  TenonError error{};
+  check(plugin_status(infer_(&abi, types.data(), &error), error));
+  for (const TenonType& type : types) {
+    if (type.rank < 0 || type.rank > TENON_MAX_RANK)
+      fail(StatusCode::kInternal, "the plugin gave an output the rank ", type.rank);
+  }
+  return types;
+}
+
+Types PluginOp::infer(const Node& node) {
+  Shape unknown;
+  const auto number = [&](const Dim& dim) {
+    if (dim.is_constant()) return dim.value();
+    if (std::ranges::count(unknown, dim) == 0) unknown.push_back(dim);
+    return stand_in(std::ranges::find(unknown, dim) - unknown.begin());
+  };
+  const auto dim_for = [&](int64_t size) -> Dim {
+    for (size_t i = 0; i < unknown.size(); ++i) {
+      if (size == stand_in(i)) return unknown[i];
+    }
+    if (size < 0) fail(StatusCode::kInternal, "the plugin gave an output the dimension ", size);
+    return size;
+  };
+  try {
+    Types types;
+    for (const TenonType& type : node.op->plugin->ask(node, number)) {
+      TensorType& result = types.emplace_back(TensorType{static_cast<DType>(type.dtype)});
+      std::ranges::transform(dims_of(type), std::back_inserter(result.shape), dim_for);
+    }
+    return types;
+  } catch (const Error&) {
+    node.graph->fixed(unknown);
+    throw;
+  }
+}
+
+void PluginOp::check_bound(const Node& node, const SymbolValues& symbols) const {
+  with_context([&] { return describe(node); },
+               [&] {
+                 const std::vector<TenonType> types =
+                     ask(node, [&](const Dim& dim) { return dim.evaluate(symbols); });
+                 for (size_t i = 0; i < types.size(); ++i) {
+                   const Ints earlier = evaluate(node.types[i].shape, symbols);
+                   if (std::ranges::equal(dims_of(types[i]), earlier) &&
+                       static_cast<DType>(types[i].dtype) == node.types[i].dtype)
+                     continue;
+                   fail(StatusCode::kInternal, "the plugin gives output ", i, " the shape [",
+                        join(dims_of(types[i])), "], but gave it ", to_string(node.types[i]),
+                        " while the sizes were unknown");
+                 }
+               });
+}
+
+}  // namespace tenon

@@ -1,0 +1,171 @@
+// Ops that plugins define.
+#include "core/devices/registry.h"
+#include "core/graph/source.h"
+#include "tenon/plugin/registrar.h"
+#include "tests/support/models.h"
+
+namespace tenon::test {
+namespace {
+
+// Repeats each element of a row. Its second output is its first input.
+void infer_repeat(const plugin::Node& node, std::span<TenonType> outputs) {
+  const plugin::Operand x = node.input(0);
+  if (x.rank() != 2) throw plugin::Error(TENON_INVALID_ARGUMENT, "expected a matrix");
+  if (node.input(1) && node.input(1).dim(0) != x.dim(0))
+    throw plugin::Error(TENON_INVALID_ARGUMENT, "expected one shift for each row");
+  const int64_t rows = node.flag("careless") ? std::max<int64_t>(x.dim(0), 1) : x.dim(0);
+  outputs[0] = {x.dtype(), 2, {rows, x.dim(1) * node.integer("times")}};
+  outputs[1] = {x.dtype(), 2, {x.dim(0), x.dim(1)}};
+}
+
+void run_repeat(const plugin::Call& call) {
+  const auto* x = call.input(0).data<int32_t>();
+  for (int64_t i = 0; i < call.output().size(); ++i) {
+    const int32_t shift =
+        call.input(1) ? call.input(1).data<int32_t>()[i / call.output().dim(1)] : 0;
+    call.output().data<int32_t>()[i] = x[i / call.integer("times")] + shift;
+  }
+  std::copy_n(x, call.input(0).size(), call.output(1).data<int32_t>());
+}
+
+constexpr int64_t kFalse = 0;
+constexpr std::array<TenonAttr, 2> kAttrs = {
+    {{"times", TENON_ATTR_INT}, {"careless", TENON_ATTR_BOOL, 0, 1, &kFalse}}};
+constexpr TenonOp kRepeat{.name = "test.Repeat",
+                          .num_inputs = 2,
+                          .num_optional_inputs = 1,
+                          .num_outputs = 2,
+                          .num_attrs = 2,
+                          .attrs = kAttrs.data()};
+
+// Loads a plugin that does `body`.
+Status load(Registry& registry, const char* name,
+            const std::function<void(plugin::Registrar&)>& body) {
+  static std::function<void(const TenonHost*)> current;
+  current = [&](const TenonHost* host) {
+    plugin::Registrar registrar(host, {.name = name});
+    body(registrar);
+  };
+  const PluginEntry entry = [](const TenonHost* host, TenonError* error) {
+    return plugin::guard(error, [&] { current(host); });
+  };
+  const Status status = registry.add(name, [&] { return entry; }).status;
+  current = nullptr;
+  return status;
+}
+
+class PluginOps : public testing::Test {
+ protected:
+  // The device's kernel comes before the definition.
+  void SetUp() override {
+    check(load(Registry::global(), "borrower", [](plugin::Registrar& registrar) {
+      registrar.add_device_type({.name = "BORROWER"});
+      registrar.add_function<run_repeat>({.op = "test.Repeat", .name = "borrowed"});
+    }));
+    check(load(Registry::global(), "repeat", [](plugin::Registrar& registrar) {
+      registrar.add_op<infer_repeat>(kRepeat);
+      registrar.add_function<run_repeat>(
+          {.op = "test.Repeat", .name = "own", .dtype = TENON_DT_INT32});
+    }));
+  }
+
+  static std::string repeat(const std::string& shape, const std::string& attrs = "times = 2") {
+    return cat("input %x: int32", shape, R"( %y, %same = "test.Repeat"(%x) {)", attrs,
+               "} return %y, %same");
+  }
+};
+
+TEST_F(PluginOps, RunOnTheHostsDevicesAndOnAnyThatHasAKernel) {
+  for (const auto& [device, kernel] :
+       {std::pair("CPU", "own"), {"REFERENCE", "own"}, {"BORROWER", "borrowed"}}) {
+    const Model model =
+        model_of(repeat("[n, 2]"), {.device = device, .fallback = Fallback::kError});
+    EXPECT_EQ(unwrap(model.explain())[0].kernel, kernel);
+    EXPECT_EQ(run_text(model, {"int32[1, 2]{1, 2}"}), "int32[1, 4]{1, 1, 2, 2}, int32[1, 2]{1, 2}");
+  }
+}
+
+TEST_F(PluginOps, KeepCopiedDimensionsSymbolicAndPrintAsTheyParse) {
+  const Model model = model_of(repeat("[n, 2]"));
+  EXPECT_EQ(type_string(model.outputs()[0]), "int32[n, 4]");
+  EXPECT_NE(unwrap(model.graph_text()).find(R"("test.Repeat"()"), std::string::npos);
+}
+
+// Graph text cannot hold a node whose type is known only for real sizes.
+class ShiftedRepeat : public Source {
+ public:
+  const Signature& signature() const override { return signature_; }
+  Values trace(Graph& graph, const Values& inputs) const override {
+    return {graph.add_node(*find_any_op("test.Repeat"), inputs, {{"times", int64_t{2}}})[0]};
+  }
+
+ private:
+  Signature signature_{.inputs = {{"x", DType::int32, std::vector<Extent>(2)},
+                                  {"shift", DType::int32, std::vector<Extent>(1)}},
+                       .outputs = {{"y"}}};
+};
+
+TEST_F(PluginOps, GetRealSizesForArithmeticAndForComparisons) {
+  const Model model = unwrap(Model::create(std::make_shared<ShiftedRepeat>()));
+  EXPECT_EQ(run_text(model, {"int32[2, 1]{1, 2}", "int32[2]{10, 20}"}),
+            "int32[2, 2]{11, 11, 22, 22}");
+  EXPECT_EQ(run_text(model, {"int32[1, 2]{1, 2}", "int32[1]{10}"}), "int32[1, 4]{11, 11, 12, 12}");
+  EXPECT_TRUE(is_invalid(
+      [&] {
+        run_text(model, {"int32[2, 1]{1, 2}", "int32[1]{10}"});
+      },
+      "one shift for each row"));
+}
+
+TEST_F(PluginOps, AShapeThatWasWrongWhileUnknownIsAnErrorAndNoOverrun) {
+  const Model model = model_of(repeat("[n, 1]", "times = 2, careless = true"));
+  EXPECT_TRUE(is_error(model.run({{"x", tensor_of("int32[3, 1]{1, 2, 3}")}}).status(),
+                       errors::INTERNAL,
+                       "the shape [3, 2], but gave it int32[1, 2] while the sizes were unknown"));
+}
+
+TEST_F(PluginOps, OnConstantsAreComputedOnce) {
+  const Model model =
+      model_of(R"(%y, %same = "test.Repeat"(int32[1, 1]{7}) {times = 3} return %y)");
+  EXPECT_EQ(ops_of(model), "copy");
+  EXPECT_EQ(run_text(model), "int32[1, 3]{7, 7, 7}");
+}
+
+TEST_F(PluginOps, BadUsesAreNamed) {
+  EXPECT_TRUE(is_invalid([] { model_of(repeat("[2]")); }, "expected a matrix"));
+  EXPECT_TRUE(is_invalid([] { model_of(repeat("[2, 2]", "careless = true")); },
+                         "needs the attribute 'times'"));
+  EXPECT_TRUE(is_error(
+      try_model_of(R"(input %x: float32[1, 1] %y, %z = "test.Repeat"(%x) {times = 1} return %y)")
+          .status(),
+      errors::UNIMPLEMENTED, "no kernel for float32"));
+}
+
+TEST(PluginOpDefinitions, BadOnesAreRefusedWhole) {
+  Registry registry;
+  const auto adding = [&](const char* plugin_name, TenonOp op) {
+    return load(registry, plugin_name,
+                [&](plugin::Registrar& registrar) { registrar.add_op<infer_repeat>(op); });
+  };
+  EXPECT_TRUE(
+      is_error(adding("a", {.name = "Repeat"}), errors::INVALID_ARGUMENT, "needs a domain"));
+  EXPECT_TRUE(is_error(adding("a", {.name = "a.B", .num_inputs = 1}), errors::INVALID_ARGUMENT,
+                       "at least one output"));
+  const TenonAttr function{"body", TENON_ATTR_FUNC};
+  EXPECT_TRUE(is_error(
+      adding(
+          "a",
+          {.name = "a.B", .num_inputs = 1, .num_outputs = 1, .num_attrs = 1, .attrs = &function}),
+      errors::INVALID_ARGUMENT, "the attribute 'body'"));
+  EXPECT_EQ(registry.find_op("a.B"), nullptr);
+  EXPECT_TRUE(adding("first", kRepeat).ok());
+  EXPECT_TRUE(is_error(adding("second", kRepeat), errors::ALREADY_EXISTS,
+                       "test.Repeat is defined by the plugin 'first'"));
+  EXPECT_TRUE(is_error(
+      load(registry, "b",
+           [](plugin::Registrar& registrar) { registrar.add_function<run_repeat>({.op = "Add"}); }),
+      errors::INVALID_ARGUMENT, "names no device type"));
+}
+
+}  // namespace
+}  // namespace tenon::test
