@@ -117,7 +117,8 @@ void bind_model(nb::module_& module) {
       .def_rw("shapes", &ModelOptions::shapes)
       .def_rw("dims", &ModelOptions::dims)
       .def_rw("jit_compile", &ModelOptions::jit_compile)
-      .def_rw("precision", &ModelOptions::precision)
+      .def("set_precision", [](ModelOptions& options,
+                               const Anything& dtype) { options.precision = to_dtype(dtype); })
       .def_rw("tf32", &ModelOptions::tf32)
       .def_rw("verify_constants", &ModelOptions::verify_constants);
   nb::class_<Model>(module, "Model")

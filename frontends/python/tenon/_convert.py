@@ -122,7 +122,8 @@ def to_numpy(tensor: Tensor) -> NDArray[Any]:
     if dtype.bits < 8:
         packed = np.frombuffer(_core.to_bytes(tensor), np.uint8)
         codes = (packed[:, None] >> _shifts(dtype)) & (2**dtype.bits - 1)
-        return codes.ravel()[: math.prod(shape)].reshape(shape).view(_element_type(dtype))
+        elements: NDArray[Any] = codes.ravel()[: math.prod(shape)].reshape(shape)
+        return elements.view(_element_type(dtype))
     return _core.share_as_array(tensor).view(_element_type(dtype))
 
 

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from tenon import _core, config
 from tenon._core import Step, TensorSpec
 from tenon._typing import DTypeLike, TensorLike
-from tenon.dtypes import as_dtype
 
 
 class Model:
@@ -109,7 +108,7 @@ def load(
     options.tf32 = tf32
     options.verify_constants = verify_constants
     options.jit_compile = jit_compile
-    options.precision = as_dtype(precision)
+    options.set_precision(precision)
     options.optimize = optimize
     if isinstance(source, bytes | bytearray | memoryview):
         return Model(_core.load_bytes(bytes(source), options, os.fsencode(folder)))

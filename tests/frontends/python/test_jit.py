@@ -35,7 +35,10 @@ def test_add():
     assert add(tenon.ones(()), tenon.ones(())).numpy() == 2
 
 
-@pytest.mark.parametrize(("mode", "steps", "kernel"), [(None, 1, "loop_compiler"), (True, 1, "loop_compiler"), (False, 5, "loop_evaluator")])
+@pytest.mark.parametrize(
+    ("mode", "steps", "kernel"),
+    [(None, 1, "loop_compiler"), (True, 1, "loop_compiler"), (False, 5, "loop_evaluator")],
+)
 def test_each_mode(mode, steps, kernel):
     traced = tenon.function(softmax, jit_compile=mode)
     assert_allclose(traced(X), SOFTMAX, rtol=1e-6)
@@ -64,14 +67,18 @@ def test_guarantee_const_and_library_calls_work_in_a_compiled_function():
 def test_on_never_falls_back(deferred):
     compiled = tenon.function(tenon.cumsum, jit_compile=True)
     for call in (compiled, tenon.function(lambda x: compiled(x) + 1)):
-        with pytest.raises(tenon.errors.InvalidArgumentError, match=r"'Cumsum_1' \(Scan\): no kernel"):
+        with pytest.raises(
+            tenon.errors.InvalidArgumentError, match=r"'Cumsum_1' \(Scan\): no kernel"
+        ):
             call(X)
     with tenon.device(deferred), pytest.raises(tenon.errors.InvalidArgumentError, match="xla"):
         tenon.function(tenon.add, jit_compile=True)(X, X)
 
 
 @generates_code
-def test_the_dump_has_each_pass_and_the_code_and_a_new_shape_compiles_nothing(tmp_path, monkeypatch):
+def test_the_dump_has_each_pass_and_the_code_and_a_new_shape_compiles_nothing(
+    tmp_path, monkeypatch
+):
     monkeypatch.setenv("TENON_DUMP", str(tmp_path))
     traced = tenon.function(softmax)
     for shape in [(5, 7), (1, 7), (900, 1000), (3, 1), (0, 2)]:

@@ -162,3 +162,10 @@ def test_ctrl_c_stops_a_run_and_other_threads_go_on_meanwhile(long_run):
     # A run that had gone to its end would have kept its arena.
     assert tenon.config.get_memory_info("CPU")["current"] <= before
     assert model.run([np.ones((1, 1), np.float32)])["x5000"] == 1
+
+
+def test_a_lower_precision_is_only_a_permission():
+    model = tenon.load(MODEL, precision=tenon.bfloat16)
+    assert {step.precision for step in model.explain()} == {"float32"}
+    with pytest.raises(tenon.errors.InvalidArgumentError, match="not int8"):
+        tenon.load(MODEL, precision="int8")
