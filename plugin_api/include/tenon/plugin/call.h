@@ -8,6 +8,7 @@
 
 #include "tenon/plugin.h"
 #include "tenon/plugin/error.h"
+#include "tenon/plugin/sizes.h"
 
 namespace tenon::plugin {
 
@@ -37,11 +38,11 @@ class Operand {
   // The number of elements, from `bind` on.
   int64_t size() const { return product(dims()); }
 
-  bool is_constant() const { return tensor_->is_constant != 0; }
+  bool is_constant() const { return adopt(tensor_).is_constant != 0; }
   // The values of a constant, during `prepare`.
   template <typename T = void>
   const T* constant() const {
-    return static_cast<const T*>(tensor_->constant);
+    return static_cast<const T*>(adopt(tensor_).constant);
   }
 
   // Where the values are, during `run`; `data` is for devices that work on host memory.
@@ -61,9 +62,9 @@ class Node {
  public:
   explicit Node(const TenonNode* node, const TenonMemory* inputs = nullptr,
                 const TenonMemory* outputs = nullptr)
-      : node_(node), inputs_(inputs), outputs_(outputs) {}
+      : node_(adopt(node)), inputs_(inputs), outputs_(outputs) {}
 
-  const TenonNode& node() const { return *node_; }
+  const TenonNode& node() const { return node_; }
   std::string_view op() const { return node().op; }
 
   int num_inputs() const { return node().num_inputs; }
@@ -107,7 +108,7 @@ class Node {
     return *found;
   }
 
-  const TenonNode* node_;
+  TenonNode node_;
   const TenonMemory* inputs_;
   const TenonMemory* outputs_;
 };
@@ -116,14 +117,17 @@ class Node {
 class Call : public Node {
  public:
   explicit Call(const TenonCall* call)
-      : Node(call->node, call->inputs, call->outputs), call_(call) {}
+      : Node(call->node, call->inputs, call->outputs),
+        call_(adopt(call)),
+        settings_(adopt(call->settings)) {}
 
-  const TenonCall& raw() const { return *call_; }
-  const TenonSettings& settings() const { return *call_->settings; }
-  void* scratch() const { return tenon_address(call_->scratch); }
+  const TenonCall& raw() const { return call_; }
+  const TenonSettings& settings() const { return settings_; }
+  void* scratch() const { return tenon_address(call_.scratch); }
 
  private:
-  const TenonCall* call_;
+  TenonCall call_;
+  TenonSettings settings_;
 };
 
 }  // namespace tenon::plugin

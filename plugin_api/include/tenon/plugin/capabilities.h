@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "tenon/plugin.h"
+#include "tenon/plugin/sizes.h"
 
 namespace tenon::plugin {
 
@@ -34,9 +35,11 @@ class Capabilities {
   void describe(std::string description, TenonDeviceInfo* info) {
     thread_local Capabilities kept;
     kept = std::move(*this);
-    info->description = kept.texts_.emplace_back(std::move(description)).c_str();
-    info->capabilities = kept.attrs_.data();
-    info->num_capabilities = static_cast<int32_t>(kept.attrs_.size());
+    TenonDeviceInfo ours = adopt(info);
+    ours.description = kept.texts_.emplace_back(std::move(description)).c_str();
+    ours.capabilities = kept.attrs_.data();
+    ours.num_capabilities = static_cast<int32_t>(kept.attrs_.size());
+    hand_back(ours, info);
   }
 
  private:

@@ -21,6 +21,7 @@
 #include "tenon/plugin.h"
 #include "tenon/plugin/call.h"
 #include "tenon/plugin/error.h"
+#include "tenon/plugin/sizes.h"
 
 namespace tenon::plugin {
 
@@ -59,6 +60,8 @@ class Registrar {
   // `infer` gives the type of each output, or throws.
   template <void (*infer)(const Node& node, std::span<TenonType> outputs)>
   void add_op(TenonOp op) {
+    if (adopt(host_).add_op == nullptr)
+      throw Error(TENON_FAILED_PRECONDITION, "this host is too old to take new ops");
     op.struct_size = sizeof op;
     op.infer = [](const TenonNode* node, TenonType* outputs, TenonError* error) {
       return guard(error, [&] { infer(Node(node), std::span(outputs, node->num_outputs)); });
@@ -111,33 +114,37 @@ class Registrar {
   }
 
   template <typename T>
-  static TenonCode prepare(const TenonCall* call, TenonPrepared* prepared, TenonError* error) {
+  static TenonCode prepare(const TenonCall* call, TenonPrepared* result, TenonError* error) {
     return guard(error, [&] {
+      TenonPrepared prepared = adopt(result);
       auto kernel = std::make_unique<T>(Call(call));
       if constexpr (requires { kernel->copied_inputs(); }) {
-        prepared->copied_inputs = kernel->copied_inputs();
+        prepared.copied_inputs = kernel->copied_inputs();
       }
       if constexpr (requires { kernel->generated_code(); }) {
         const GeneratedCode code = kernel->generated_code();
-        prepared->code = code.bytes.data();
-        prepared->code_size = code.bytes.size();
-        prepared->code_format = code.format;
+        prepared.code = code.bytes.data();
+        prepared.code_size = code.bytes.size();
+        prepared.code_format = code.format;
       }
-      prepared->destroy = destroy<T>;
-      prepared->state = kernel.release();
+      prepared.destroy = destroy<T>;
+      prepared.state = kernel.release();
+      hand_back(prepared, result);
     });
   }
 
   template <typename T>
-  static TenonCode bind(const TenonCall* call, TenonBound* bound, TenonError* error) {
+  static TenonCode bind(const TenonCall* call, TenonBound* result, TenonError* error) {
     return guard(error, [&] {
+      TenonBound bound = adopt(result);
       auto state =
           std::make_unique<Launch>(static_cast<const T*>(call->prepared)->bind(Call(call)));
-      bound->scratch_size = state->scratch_size;
-      bound->algorithm = state->algorithm.c_str();
-      bound->precision = state->precision.c_str();
-      bound->destroy = destroy<Launch>;
-      bound->state = state.release();
+      bound.scratch_size = state->scratch_size;
+      bound.algorithm = state->algorithm.c_str();
+      bound.precision = state->precision.c_str();
+      bound.destroy = destroy<Launch>;
+      bound.state = state.release();
+      hand_back(bound, result);
     });
   }
 
