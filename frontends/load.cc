@@ -5,6 +5,7 @@
 #include "core/graph/text.h"
 #include "frontends/mapped_file.h"
 #include "frontends/onnx/importer.h"
+#include "frontends/read_source.h"
 
 namespace tenon {
 namespace {
@@ -20,11 +21,11 @@ std::shared_ptr<const Source> parse_source(std::string_view contents, const std:
   return onnx::import_model(contents, path);
 }
 
+}  // namespace
+
 std::shared_ptr<const Source> read_source(const std::string& path) {
   return parse_source(MappedFile(path).contents(), path);
 }
-
-}  // namespace
 
 StatusOr<Model> load(const std::string& path, ModelOptions options) {
   return catching_in(path,

@@ -46,7 +46,8 @@ struct Tape {
 
   // The tape is right only where this dimension has this size.
   struct Pin {
-    auto operator<=>(const Pin&) const = default;
+    auto operator<=>(const Pin&) const =
+        default;  // NOLINT(modernize-use-nullptr): clang-tidy 14 errs
 
     int value;
     int axis;

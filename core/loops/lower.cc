@@ -168,7 +168,7 @@ class Lowering {
     const DType dtype = node.types[0].dtype;
     if (const Tensor* tensor = literal(node.output())) return constant(*tensor);
     if (const std::optional<TenonLoopOp> op = arithmetic_op(node.op->name)) {
-      if (op == TENON_LOOP_CAST || op == TENON_LOOP_SELECT) return add(*op, dtype, operands);
+      if (*op == TENON_LOOP_CAST || *op == TENON_LOOP_SELECT) return add(*op, dtype, operands);
       const bool keeps_type = dtype_of(operands[0]) == dtype;
       for (int& operand : operands) operand = widened(operand);
       return cast(add(*op, keeps_type ? dtype_of(operands[0]) : dtype, operands), dtype);

@@ -95,7 +95,7 @@ const Plan& Runner::general_plan() const {
 }
 
 std::vector<Tensor> Runner::run(std::span<const Tensor> inputs, std::span<const Tensor> targets,
-                                std::vector<StepInfo>* steps) {
+                                std::vector<StepInfo>* steps, const StepObserver& observer) {
   const ForkGuard guard;
   check_inputs(signature_, inputs);
   if (!targets.empty()) check_targets(signature_, targets);
@@ -104,7 +104,7 @@ std::vector<Tensor> Runner::run(std::span<const Tensor> inputs, std::span<const 
   if (!all_fed) std::ranges::copy_if(inputs, std::back_inserter(fed), &Tensor::operator bool);
   const Settings settings = Settings::now(options_);
   const Request request{all_fed ? inputs : fed, targets, signature_, settings,
-                        make_observer(settings, steps)};
+                        observer ? observer : make_observer(settings, steps)};
 
   // A workspace is not reused after a failure, which may have left its queue in any state.
   std::unique_ptr<Workspace> workspace = workspaces_->take();

@@ -33,9 +33,11 @@ class Runner {
   // An estimate, without constants and arenas.
   size_t byte_size() const { return byte_size_; }
 
-  // Both lists follow the signature. `targets` may be empty, and so may each tensor in it.
+  // Both lists follow the signature. `targets` may be empty, and so may each tensor in it. An
+  // `observer` takes the place of `steps`.
   std::vector<Tensor> run(std::span<const Tensor> inputs, std::span<const Tensor> targets = {},
-                          std::vector<StepInfo>* steps = nullptr);
+                          std::vector<StepInfo>* steps = nullptr,
+                          const StepObserver& observer = {});
 
   void release_memory();
 

@@ -49,7 +49,7 @@ Status load(Registry& registry, const char* name,
   const PluginEntry entry = [](const TenonHost* host, TenonError* error) {
     return plugin::guard(error, [&] { current(host); });
   };
-  const Status status = registry.add(name, [&] { return entry; }).status;
+  Status status = registry.add(name, [&] { return entry; }).status;
   current = nullptr;
   return status;
 }

@@ -1,0 +1,14 @@
+// The first half of `load`, for tools that run one file in several ways.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "core/graph/source.h"
+
+namespace tenon {
+
+// Throws the reason if the file is no model.
+std::shared_ptr<const Source> read_source(const std::string& path);
+
+}  // namespace tenon
