@@ -40,6 +40,7 @@ add_executable(tenon_cli
 target_link_libraries(tenon_cli PRIVATE
   Tenon::tenon tenon_internal absl::str_format CLI11::CLI11 nlohmann_json::nlohmann_json)
 set_target_properties(tenon_cli PROPERTIES OUTPUT_NAME tenon)
+include(cli/plugin_tools.cmake)
 
 install(TARGETS tenon_frontends tenon_cli LIBRARY DESTINATION lib RUNTIME DESTINATION bin)
 install(DIRECTORY include/ DESTINATION include)

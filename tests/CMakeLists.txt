@@ -62,6 +62,9 @@ endforeach()
 
 add_custom_target(tenon_tests DEPENDS base_tests runtime_tests run_many bench_new_lengths bench_ulps)
 
+add_subdirectory(abi)
+add_subdirectory(conformance)
+add_subdirectory(plugins/opencl)
 if(TENON_WITH_CUDA)
   add_subdirectory(plugins/cuda)
 endif()

@@ -1,6 +1,7 @@
 // The commands of `tenon`. Each prints to standard output, and throws Error if it fails.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,9 @@ struct Arguments {
   double seconds = 3;
   bool graph = false;
   std::vector<std::string> folders;
+  std::string against = "REFERENCE";
+  std::optional<double> tolerance;
+  std::string name;
 };
 
 void show_devices(const Arguments& arguments);
@@ -28,5 +32,7 @@ void run_model(const Arguments& arguments);
 void bench_model(const Arguments& arguments);
 void explain_model(const Arguments& arguments);
 void test_folders(const Arguments& arguments);
+void compare_devices(const Arguments& arguments);
+void write_new_plugin(const Arguments& arguments);
 
 }  // namespace tenon::cli

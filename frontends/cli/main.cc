@@ -49,6 +49,23 @@ class CommandLine {
     CLI::App* test = add_command("test", "Run folders in ONNX's test-data layout", test_folders);
     test->add_option("DIR", arguments_.folders, "A test's folder, or a folder of them")->required();
     add_model_options(test);
+
+    CLI::App* compare =
+        add_command("compare", "Find the first node on which two devices differ", compare_devices);
+    add_model(compare);
+    add_inputs(compare);
+    add_shapes(compare);
+    add_model_options(compare);
+    compare->add_option("--against", arguments_.against, "The device to trust (default REFERENCE)")
+        ->type_name("NAME");
+    compare->add_option("--tolerance", arguments_.tolerance, "Instead of that of the precision used")
+        ->check(CLI::NonNegativeNumber);
+    compare->add_option("--output", arguments_.output, "Write the reproducer to this folder")
+        ->type_name("DIR");
+
+    CLI::App* new_plugin = add_command("new-plugin", "Start a plugin's project", write_new_plugin);
+    new_plugin->add_option("NAME", arguments_.name, "Such as acme")->required();
+    new_plugin->add_option("DIR", arguments_.output, "A new or empty folder")->required();
   }
 
   int run(int argc, char** argv) {
