@@ -30,7 +30,10 @@ target_link_libraries(tenon_frontends PUBLIC tenon
 # What an application links.
 add_library(Tenon::tenon ALIAS tenon_frontends)
 
+add_subdirectory(conformance)
+
 add_executable(tenon_cli
+  cli/check_command.cc
   cli/describe_commands.cc
   cli/feeds.cc
   cli/main.cc
@@ -38,7 +41,8 @@ add_executable(tenon_cli
   cli/run_commands.cc
   cli/test_command.cc)
 target_link_libraries(tenon_cli PRIVATE
-  Tenon::tenon tenon_internal absl::str_format CLI11::CLI11 nlohmann_json::nlohmann_json)
+  Tenon::tenon tenon_conformance tenon_internal absl::str_format CLI11::CLI11
+  nlohmann_json::nlohmann_json)
 set_target_properties(tenon_cli PROPERTIES OUTPUT_NAME tenon)
 include(cli/plugin_tools.cmake)
 

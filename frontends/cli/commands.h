@@ -11,7 +11,10 @@ namespace tenon::cli {
 
 // What the command line says, as it was typed.
 struct Arguments {
+  std::string program;
   bool json = false;
+  std::vector<std::string> plugins;
+  std::vector<std::string> plugin_options;  // PLUGIN.KEY=VALUE
   std::string model;
   ModelOptions options;
   std::vector<std::string> inputs;       // NAME=FILE
@@ -21,6 +24,10 @@ struct Arguments {
   double seconds = 3;
   bool graph = false;
   std::vector<std::string> folders;
+  std::string plugin;
+  std::vector<std::string> filters;
+  std::optional<double> timeout;
+  bool verbose = false;
   std::string against = "REFERENCE";
   std::optional<double> tolerance;
   std::string name;
@@ -32,6 +39,8 @@ void run_model(const Arguments& arguments);
 void bench_model(const Arguments& arguments);
 void explain_model(const Arguments& arguments);
 void test_folders(const Arguments& arguments);
+// It loads the plugins and sets their options itself, in other processes.
+void check_plugin(const Arguments& arguments);
 void compare_devices(const Arguments& arguments);
 void write_new_plugin(const Arguments& arguments);
 

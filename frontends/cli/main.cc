@@ -50,6 +50,8 @@ class CommandLine {
     test->add_option("DIR", arguments_.folders, "A test's folder, or a folder of them")->required();
     add_model_options(test);
 
+    add_check(add_command("check", "Run the conformance suite on a plugin", check_plugin));
+
     CLI::App* compare =
         add_command("compare", "Find the first node on which two devices differ", compare_devices);
     add_model(compare);
@@ -74,15 +76,12 @@ class CommandLine {
     } catch (const CLI::ParseError& error) {
       return app_.exit(error) == 0 ? 0 : kWrongCall;
     }
+    arguments_.program = argv[0];
     if (!fallback_.empty()) arguments_.options.fallback = policies_.at(fallback_);
     if (!tf32_.empty()) arguments_.options.tf32 = tf32_ == "on";
     if (jit_ != "auto") arguments_.options.jit_compile = jit_ == "on";
     const Status status = catching([&] {
-      for (const std::string& plugin : plugins_) check(load_plugin(plugin).status());
-      for (const std::string& option : plugin_options_) {
-        const auto [name, value] = split_assignment(option);
-        check(config::set_plugin_option(name, value));
-      }
+      if (command_ != check_plugin) load_plugins();
       command_(arguments_);
       if (!std::cout.flush()) fail(StatusCode::kUnavailable, "cannot write to standard output");
     });
@@ -94,6 +93,14 @@ class CommandLine {
 
  private:
   using Command = void (*)(const Arguments&);
+
+  void load_plugins() const {
+    for (const std::string& plugin : arguments_.plugins) check(load_plugin(plugin).status());
+    for (const std::string& option : arguments_.plugin_options) {
+      const auto [name, value] = split_assignment(option);
+      check(config::set_plugin_option(name, value));
+    }
+  }
 
   // An option that may be repeated, with one value each time.
   static CLI::Option* add_list(CLI::App* command, const char* name,
@@ -115,10 +122,37 @@ class CommandLine {
     CLI::App* sub = app_.add_subcommand(name, help);
     sub->callback([this, command] { command_ = command; });
     sub->add_flag("--json", arguments_.json, "Print JSON");
-    add_list(sub, "--plugin", plugins_, "PATH", "Load this plugin first");
-    add_list(sub, "--option", plugin_options_, "PLUGIN.KEY=VALUE", "Set an option of a plugin")
+    add_list(sub, "--plugin", arguments_.plugins, "PATH", "Load this plugin first");
+    add_list(sub, "--option", arguments_.plugin_options, "PLUGIN.KEY=VALUE",
+             "Set an option of a plugin")
         ->check(parsed_by(split_assignment));
     return sub;
+  }
+
+  void add_check(CLI::App* command) {
+    command->add_option("PLUGIN", arguments_.plugin, "A shared object")->required();
+    command
+        ->add_option("--device", arguments_.options.device,
+                     "One of its devices (default: the first)")
+        ->type_name("NAME");
+    add_list(command, "--filter", arguments_.filters, "GLOB",
+             "Run only these cases, such as MatMul or '*/float16'");
+    command->add_option("--junit", arguments_.output, "Write JUnit's XML to this file")
+        ->type_name("FILE");
+    command
+        ->add_option("--timeout", arguments_.timeout,
+                     "Seconds without progress that make a hang (default 60)")
+        ->check(CLI::PositiveNumber);
+    add_threads(command);
+    command->add_flag("--verbose", arguments_.verbose,
+                      "List every case, with the reason if it is declined");
+  }
+
+  void add_threads(CLI::App* command) {
+    command
+        ->add_option("--threads", arguments_.options.threads,
+                     "The most threads for one op (default: all)")
+        ->check(CLI::NonNegativeNumber);
   }
 
   void add_model(CLI::App* command) {
@@ -146,8 +180,7 @@ class CommandLine {
     command
         ->add_option("--fallback", fallback_, "For an op that the device cannot run (default warn)")
         ->check(CLI::IsMember(policies_));
-    command->add_option("--threads", options.threads, "The most threads for one op (default: all)")
-        ->check(CLI::NonNegativeNumber);
+    add_threads(command);
     command->add_option("--tf32", tf32_, "Permit TF32 on a device that has it (default on)")
         ->check(CLI::IsMember({"on", "off"}));
     command
@@ -164,8 +197,6 @@ class CommandLine {
       {"warn", Fallback::kWarn}, {"error", Fallback::kError}, {"allow", Fallback::kAllow}};
   CLI::App app_{"Runs tensor programs on whichever device a plugin provides.", "tenon"};
   Arguments arguments_;
-  std::vector<std::string> plugins_;
-  std::vector<std::string> plugin_options_;
   std::string fallback_;
   std::string tf32_;
   std::string jit_ = "auto";

@@ -1,0 +1,7 @@
+tenon_add_plugin(faulty faulty_plugin.cc)
+
+add_executable(conformance_tests conformance_test.cc)
+target_link_libraries(conformance_tests PRIVATE tenon_conformance GTest::gtest_main)
+gtest_discover_tests(conformance_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
+
+add_dependencies(tenon_tests conformance_tests tenon_faulty)

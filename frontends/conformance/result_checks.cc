@@ -1,0 +1,151 @@
+#include <algorithm>
+
+#include "absl/strings/str_split.h"
+#include "core/ops/op_def.h"
+#include "frontends/conformance/checks.h"
+
+namespace tenon::conformance {
+namespace {
+
+class ResultCheck {
+ public:
+  ResultCheck(const Bench& bench, const Subject& subject)
+      : bench_(bench), trial_(bench, subject), form_(trial_.form()), dtype_(subject.dtype) {}
+
+  Verdict run() {
+    controls().guarded = true;
+    std::optional<Ints> typical;
+    std::optional<Model> typical_model;
+    for (const Ints& sizes : form_.sizes) {
+      const std::optional<Model> model = trial_.model_for(sizes);
+      if (!model || !check_sizes(*model, sizes) || typical || std::ranges::count(sizes, 0) > 0)
+        continue;
+      typical = sizes;
+      typical_model = model;
+    }
+    if (!has_counted_) return declined(trial_.refusal());
+    if (typical) {
+      check_faults(*typical_model, *typical);
+      if (has_special_values(form_, dtype_)) check_special_values(*typical_model, *typical);
+    }
+    return verdict_;
+  }
+
+ private:
+  static Controls& controls() { return interposer().controls(); }
+
+  // Whether the device ran it.
+  bool check_sizes(const Model& model, const Ints& sizes) {
+    const Draw draw{sizes};
+    const int64_t runs_before = interposer().observations().runs;
+    const std::optional<std::string> precision = trial_.profile(model, draw, trial_.inputs(draw));
+    if (!precision || interposer().observations().runs == runs_before) return false;
+    has_counted_ = true;
+    if (verdict_.precision.empty() || is_coarser(*precision, verdict_.precision))
+      verdict_.precision = *precision;
+
+    const Sample sample = trial_.sample(draw);
+    const Outputs outputs = trial_.run(model, sample);
+    if (const auto difference = trial_.mismatch(outputs, sample, *precision)) {
+      const bool is_close = dtype_ == float32 && form_.accuracy != Accuracy::kExact &&
+                            !trial_.mismatch(outputs, sample, "tf32");
+      if (!is_close) fail_case(FailureKind::kWrongResult, *difference);
+      fail_case(FailureKind::kPrecision, *difference, "; that is the error of about 3 digits, and ",
+                "the kernel reports ", *precision);
+    }
+    if (std::ranges::all_of(sizes, [](int64_t size) { return size < kLarge; }))
+      check_in_place(model, sample, *precision);
+    if (interposer().device_table().wait != nullptr) check_queued(model, sample, *precision);
+    return true;
+  }
+
+  void check_in_place(const Model& model, const Sample& sample, const std::string& precision) {
+    const Subject& subject = trial_.subject();
+    if (subject.route != Route::kOp) return;
+    const RegisteredKernel& kernel = interposer().kernels()[*subject.kernel];
+    if (kernel.op == TENON_OP_LOOP && !op_named(form_.op).has(kElementwise)) return;
+    for (int i = 0; i < std::ssize(form_.operands); ++i) {
+      if ((kernel.abi.overwritable_inputs >> i & 1) == 0 || form_.operands[i].is_constant) continue;
+      controls().overwritten_input = i;
+      const auto difference = trial_.mismatch(trial_.run(model, sample), sample, precision);
+      controls().overwritten_input.reset();
+      if (difference) {
+        fail_case(FailureKind::kInPlace, *difference, ", when the output overwrites input ", i);
+      }
+    }
+  }
+
+  // A guarded run waits after every copy and kernel. This one is as an application's.
+  void check_queued(const Model& model, const Sample& sample, const std::string& precision) {
+    // Otherwise the arena would still hold the right values.
+    const Draw other{.sizes = sample.draw.sizes, .seed = 1};
+    trial_.run(model, {other, trial_.inputs(other)});
+    controls().guarded = false;
+    const auto difference = trial_.mismatch(trial_.run(model, sample), sample, precision);
+    controls().guarded = true;
+    if (difference) {
+      fail_case(FailureKind::kOrdering, *difference,
+                "; the result is right if the queue is waited for after each step");
+    }
+  }
+
+  void check_faults(const Model& model, const Ints& sizes) {
+    for (const Content fault : faults_of(form_, dtype_)) {
+      const Draw draw{sizes, fault};
+      bench_.doing(describe(form_, draw));
+      const Status status = model.run_in_order(trial_.inputs(draw)).status();
+      if (!interposer().observations().overrun.empty()) trial_.expect_ok(status, draw);
+      if (!absl::IsInvalidArgument(status)) {
+        fail_case(FailureKind::kMissedFault, describe(form_, draw),
+                  ": expected INVALID_ARGUMENT, got ",
+                  status.ok() ? "a result" : status_text(status));
+      }
+      const Sample next = trial_.sample({sizes});
+      if (const auto difference =
+              trial_.mismatch(trial_.run(model, next), next, verdict_.precision))
+        fail_case(FailureKind::kWrongResult, *difference, ", in the run after a fault");
+    }
+  }
+
+  void check_special_values(const Model& model, const Ints& sizes) {
+    const Sample sample = trial_.sample({sizes, Content::kSpecial});
+    bench_.doing(describe(form_, sample.draw));
+    const auto difference = trial_.mismatch(trial_.run(model, sample), sample, verdict_.precision);
+    if (!difference) return;
+    if (!is_floating(dtype_) || !assumes_finite(model, sample))
+      fail_case(FailureKind::kSpecialValues, *difference);
+    verdict_.outcome = Outcome::kExcused;
+    verdict_.message = *difference;
+  }
+
+  // Whether the capability names the op or the kernel of one of the device's steps.
+  bool assumes_finite(const Model& model, const Sample& sample) {
+    const auto capability = bench_.device.capabilities.find("assumes_finite");
+    if (capability == bench_.device.capabilities.end()) return false;
+    const std::vector<std::string> names =
+        absl::StrSplit(tenon::to_string(capability->second), absl::ByAnyChar(", "));
+    const auto is_named = [&](const std::string& name) {
+      return std::ranges::count(names, name) > 0;
+    };
+    return std::ranges::any_of(trial_.device_steps(model, sample.draw, sample.inputs),
+                               [&](const StepInfo& step) {
+                                 return is_named(step.op) || is_named(step.kernel) ||
+                                        std::ranges::any_of(step.fused_ops, is_named);
+                               });
+  }
+
+  const Bench& bench_;
+  Trial trial_;
+  const Form& form_;
+  DType dtype_;
+  bool has_counted_ = false;
+  Verdict verdict_;
+};
+
+}  // namespace
+
+Verdict check_results(const Bench& bench, const Subject& subject) {
+  return ResultCheck(bench, subject).run();
+}
+
+}  // namespace tenon::conformance
