@@ -111,7 +111,8 @@ void add_casts(std::vector<Form>& forms) {
   const auto is_hub = [](DType dtype) { return dtype == float32 || dtype == int64; };
   for (const DType from : case_dtypes()) {
     for (const DType to : case_dtypes()) {
-      if (from != to && (is_hub(from) || is_hub(to))) add(from, to);
+      if (from == to || from == DType::string || to == DType::string) continue;
+      if (is_hub(from) || is_hub(to)) add(from, to);
     }
   }
   add(float64, float16);

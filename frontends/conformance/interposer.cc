@@ -35,6 +35,12 @@ const char* registered_type(const char* name) {
   return text_or_empty(name) == kOracleType ? kTypeAlias : name;
 }
 
+// The core keeps a composite whole for a kernel that generates code only if another could run it.
+bool stands_behind(const RegisteredKernel& kernel, const RegisteredKernel& generator) {
+  return (generator.abi.flags & TENON_KERNEL_JIT) != 0 && kernel.op == generator.op &&
+         kernel.abi.priority < generator.abi.priority;
+}
+
 }  // namespace
 
 Interposer& interposer() {
@@ -153,13 +159,15 @@ TenonCode Interposer::allocate(void* device, size_t size, void** handle, TenonEr
 }
 
 TenonCode Interposer::accept(size_t position, const TenonCall* call, TenonError* error) {
-  if (controls_.only_kernel.value_or(position) != position) {
+  const RegisteredKernel& wanted = kernels_[controls_.only_kernel.value_or(position)];
+  const bool is_wanted = &wanted == &kernels_[position];
+  if (!is_wanted && !stands_behind(kernels_[position], wanted)) {
     return tenon_fail(error, TENON_UNIMPLEMENTED, kShutOut);
   }
   const auto theirs = kernels_[position].abi.accept;
   const TenonCode code = theirs != nullptr ? theirs(call, error) : TENON_OK;
   const std::lock_guard lock(refusal_mutex_);
-  if (code == TENON_UNIMPLEMENTED && observations_.first_refusal.empty())
+  if (is_wanted && code == TENON_UNIMPLEMENTED && observations_.first_refusal.empty())
     observations_.first_refusal = std::string(plugin_status(code, *error).message());
   return code;
 }

@@ -38,6 +38,8 @@ void add_matmuls(std::vector<Form>& forms) {
   plain.is_basic = true;
   plain.sizes.insert(plain.sizes.end(), {{kLarge, 2, 3}, {2, kLarge, 3}, {2, 3, kLarge}});
   forms.push_back(plain);
+  forms.push_back(fused(plain, "large", {{"n"}, {"m, n"}}, ""));
+  forms.back().is_basic = false;
   forms.push_back(matmul("transpose_a", "k, m", "k, n", "transpose_a = true"));
   forms.push_back(matmul("transpose_b", "m, k", "n, k", "transpose_b = true"));
   const Form both =

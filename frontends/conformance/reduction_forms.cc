@@ -39,7 +39,7 @@ void add_reductions(const std::string& kind, Fill fill, Accuracy accuracy,
   forms.push_back(basic(with_kind("Reduce", "", "m, n", "axes = [1]")));
   forms.push_back(large(with_kind("Reduce", "_first_axis", "n, m", "axes = [0]")));
   forms.push_back(basic(with_kind("Scan", "", "m, n", "axis = 1")));
-  forms.push_back(with_kind("Scan", "_middle_axis", "2, n, m", "axis = 1"));
+  forms.push_back(with_kind("Scan", "_middle_axis", "2, 1, n, m", "axis = 2"));
   if (kind != "sum" && kind != "max") return;
   forms.push_back(with_kind("Reduce", "_apart", "3, m, n, 2", "axes = [0, 2]"));
   forms.back().terms = "3, n";
@@ -92,7 +92,7 @@ std::vector<Form> reduction_forms() {
 
   for (const auto& [op, accuracy] : {std::pair("Softmax", kRelative), {"LogSoftmax", kFormula}}) {
     forms.push_back(basic(along(op, "last_axis", {"m, n"}, "axis = 1", accuracy)));
-    forms.push_back(along(op, "middle_axis", {"2, n, m"}, "axis = 1", accuracy));
+    forms.push_back(along(op, "middle_axis", {"2, 1, n, m"}, "axis = 2", accuracy));
     // Without terms it gets the largest numbers, which overflow unless the maximum is taken out.
     forms.push_back(along(op, "extremes", {"m, n", kWide}, "axis = 1", kFormula));
     forms.back().terms = "";

@@ -7,6 +7,8 @@
 namespace tenon::conformance {
 namespace {
 
+bool is_small(const Ints& sizes) { return std::ranges::count(sizes, kLarge) == 0; }
+
 class ResultCheck {
  public:
   ResultCheck(const Bench& bench, const Subject& subject)
@@ -14,19 +16,20 @@ class ResultCheck {
 
   Verdict run() {
     controls().guarded = true;
-    std::optional<Ints> typical;
-    std::optional<Model> typical_model;
+    std::vector<std::pair<Model, Ints>> small;
     for (const Ints& sizes : form_.sizes) {
       const std::optional<Model> model = trial_.model_for(sizes);
-      if (!model || !check_sizes(*model, sizes) || typical || std::ranges::count(sizes, 0) > 0)
-        continue;
-      typical = sizes;
-      typical_model = model;
+      if (model && check_sizes(*model, sizes) && is_small(sizes) &&
+          std::ranges::count(sizes, 0) == 0) {
+        small.emplace_back(*model, sizes);
+      }
     }
-    if (!has_counted_) return declined(trial_.refusal());
-    if (typical) {
-      check_faults(*typical_model, *typical);
-      if (has_special_values(form_, dtype_)) check_special_values(*typical_model, *typical);
+    if (verdict_.precision.empty()) return declined(trial_.refusal());
+    // Two sizes, since a kernel may choose its algorithm by them.
+    if (small.size() > 2) small.erase(small.begin() + 1, small.end() - 1);
+    for (const auto& [model, sizes] : small) {
+      check_faults(model, sizes);
+      if (has_special_values(form_, dtype_)) check_special_values(model, sizes);
     }
     return verdict_;
   }
@@ -40,7 +43,6 @@ class ResultCheck {
     const int64_t runs_before = interposer().observations().runs;
     const std::optional<std::string> precision = trial_.profile(model, draw, trial_.inputs(draw));
     if (!precision || interposer().observations().runs == runs_before) return false;
-    has_counted_ = true;
     if (verdict_.precision.empty() || is_coarser(*precision, verdict_.precision))
       verdict_.precision = *precision;
 
@@ -53,8 +55,7 @@ class ResultCheck {
       fail_case(FailureKind::kPrecision, *difference, "; that is the error of about 3 digits, and ",
                 "the kernel reports ", *precision);
     }
-    if (std::ranges::all_of(sizes, [](int64_t size) { return size < kLarge; }))
-      check_in_place(model, sample, *precision);
+    if (is_small(sizes)) check_in_place(model, sample, *precision);
     if (interposer().device_table().wait != nullptr) check_queued(model, sample, *precision);
     return true;
   }
@@ -138,8 +139,7 @@ class ResultCheck {
   Trial trial_;
   const Form& form_;
   DType dtype_;
-  bool has_counted_ = false;
-  Verdict verdict_;
+  Verdict verdict_;  // it has a precision once a run has counted
 };
 
 }  // namespace

@@ -161,12 +161,14 @@ Verdict check_determinism(const Bench& bench, const Candidates& candidates) {
 
 Verdict check_tf32_switch(const Bench& bench, const Candidates& candidates) {
   return with_proven(bench, candidates, [](const Proven& proven) {
+    // The proven one is already bound with TF32 off.
+    const Model model = proven.trial.fresh_model(proven.sizes());
     const auto measure = [&](bool permitted) {
       const config::TensorFloat32Scope scope(permitted);
       const Sample& sample = proven.sample;
       const std::string precision =
-          proven.trial.profile(proven.model, sample.draw, sample.inputs).value_or("float32");
-      const Outputs outputs = proven.trial.run(proven.model, sample);
+          proven.trial.profile(model, sample.draw, sample.inputs).value_or("float32");
+      const Outputs outputs = proven.trial.run(model, sample);
       if (const auto difference = proven.trial.mismatch(outputs, sample, precision)) {
         fail_case(FailureKind::kPrecision, *difference, "; TF32 has been turned ",
                   permitted ? "on" : "off", ", and the kernel reports ", precision);

@@ -55,6 +55,7 @@ bool Trial::counts(const std::vector<StepInfo>& steps) {
   for (const StepInfo& step : steps) {
     if (host_refusal_.empty() && step.refusal != Interposer::kShutOut) host_refusal_ = step.refusal;
     if (!is_kernel_on(step, bench_.device)) continue;
+    if (subject_.kernel && step.kernel != interposer().kernels()[*subject_.kernel].name) continue;
     if (subject_.route == Route::kOp && step.op != form().op) continue;
     if (subject_.route == Route::kFusion && step.fused_ops.empty()) continue;
     ++found;

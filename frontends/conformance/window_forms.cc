@@ -93,12 +93,16 @@ class WindowForms {
     forms_.back().is_basic = true;
 
     forms_.push_back(convolution(kPoint, 32, 48));
-    for (const Window& window : kOtherWindows) forms_.push_back(convolution(window, 3, 10));
+    for (const Window& window : kOtherWindows) {
+      forms_.push_back(convolution(window, 3, 10));
+      forms_.push_back(fused(forms_.back(), window.name, {{"10", Fill::kUnit, true}}, ""));
+    }
     add(convolution({"", "7, 7", "2, 2", "1, 1", "3, 3", "3, 3"}, 3, 16), "7x7");
     add(convolution({"", "1, 1", "2, 2", "1, 1", "0, 0", "0, 0"}, 16, 8), "1x1_strided");
     add(convolution(kSame, 6, 9, 3), "groups");
     add(convolution(kSame, 4, 8, 4), "multiplier");
     add(large(convolution(kSame, 1, 2)), "large");
+    forms_.push_back(fused(forms_.back(), "large", {{"2"}, {image("h, w", 2)}}, ""));
     const Form depthwise = convolution(kHalving, 19, 19, 19);
     add(depthwise, "depthwise");
     forms_.push_back(fused(depthwise, "depthwise", {{"19", Fill::kUnit, true}}, "Clip"));

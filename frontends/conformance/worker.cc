@@ -1,6 +1,7 @@
 #include "frontends/conformance/worker.h"
 
 #include <fnmatch.h>
+#include <malloc.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -52,6 +53,9 @@ class Worker {
 
  private:
   void load() {
+    // Otherwise a third of the time goes on mapping the same pages again.
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    mallopt(M_TRIM_THRESHOLD, 256 << 20);
     // The oracle is to be the installed one.
     unsetenv("TENON_PLUGIN_PATH");
     config::enable_tensor_float_32_execution(false);

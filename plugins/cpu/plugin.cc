@@ -49,6 +49,9 @@ TenonCode describe(void* /*user_data*/, int32_t index, TenonDeviceInfo* info, Te
         .integer("threads", available_threads())
         .flag("tf32", false)
         .flag("determinism", true)
+        // oneDNN's Relu, Clip and max drop NaN, and keeping it would take another pass over the
+        // tensor. Winograd's transforms subtract an infinity from itself.
+        .text("assumes_finite", "FusedConv, FusedMatMul, MaxPool, winograd")
         .describe(processor_name(), info);
     info->preference = 100;
   });

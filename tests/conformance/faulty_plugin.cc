@@ -48,7 +48,7 @@ void accept_add(const Call& call) {
 }
 
 void run_add(const Call& call) {
-  if (has("run_fails")) throw Error(TENON_INTERNAL, "the <adder> & its \"carry\" are \xff broken");
+  if (has("run_fails")) throw Error(TENON_INTERNAL, "the <adder> & its \"carry\" are \x01 broken");
   auto* a = call.input(0).data<float>();
   auto* b = call.input(1).data<float>();
   auto* out = call.output().data<float>();
