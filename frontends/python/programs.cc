@@ -20,7 +20,8 @@ std::vector<Tensor> to_inputs(const Model& model, const Dict& inputs) {
   std::vector<Tensor> tensors(model.inputs().size());
   size_t next = 0;
   for (const auto& [key, value] : inputs) {
-    const std::string name = nb::str(key).c_str();
+    const nb::str text(key);
+    const char* const name = text.c_str();
     // They mostly come in order, and a model with its weights fed has hundreds.
     const bool in_order = next < tensors.size() && model.inputs()[next].name == name;
     const size_t position = in_order ? next : input_position(model.signature(), name);
@@ -116,6 +117,8 @@ void bind_model(nb::module_& module) {
       .def_rw("shapes", &ModelOptions::shapes)
       .def_rw("dims", &ModelOptions::dims)
       .def_rw("jit_compile", &ModelOptions::jit_compile)
+      .def("set_precision", [](ModelOptions& options,
+                               const Anything& dtype) { options.precision = to_dtype(dtype); })
       .def_rw("tf32", &ModelOptions::tf32)
       .def_rw("verify_constants", &ModelOptions::verify_constants);
   nb::class_<Model>(module, "Model")
