@@ -128,10 +128,10 @@ void print_kernels(const Arguments& arguments, const Report& report) {
 }
 
 void print_text(const Arguments& arguments, const Report& report) {
-  if (!report.device.empty()) {
+  if (!report.plugin.empty()) {
     std::cout << "plugin " << report.plugin << (report.version.empty() ? "" : " ") << report.version
-              << ", device " << report.device << (report.description.empty() ? "" : ": ")
-              << report.description << '\n';
+              << (report.device.empty() ? "" : ", device ") << report.device
+              << (report.description.empty() ? "" : ": ") << report.description << '\n';
     std::vector<Row> rows;
     for (const auto& [name, value] : report.capabilities) rows.push_back({name, value});
     print_table(rows, "  ");
@@ -141,8 +141,10 @@ void print_text(const Arguments& arguments, const Report& report) {
       if ((result.verdict.outcome == kFailed) == failures) print_result(arguments, result);
     }
   }
-  std::cout << '\n';
-  print_ops(report);
+  if (!report.results.empty()) {
+    std::cout << '\n';
+    print_ops(report);
+  }
   std::cout << '\n';
   print_kernels(arguments, report);
   std::cout << join(kOutcomes, [&](Outcome outcome) {
@@ -199,8 +201,8 @@ void expect_success(const Arguments& arguments, const Report& report) {
   const auto is_unchecked = [](const KernelReport& kernel) { return !kernel.has_reference; };
   if (report.count(kPassed) + report.count(kExcused) == 0 &&
       std::ranges::none_of(report.kernels, is_unchecked)) {
-    unimplemented("nothing was checked: ", report.device, " ran none of the ",
-                  report.results.size(), " cases");
+    unimplemented("nothing was checked: the plugin ran none of the ", report.results.size(),
+                  " cases");
   }
 }
 

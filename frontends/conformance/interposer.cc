@@ -35,6 +35,15 @@ const char* registered_type(const char* name) {
   return text_or_empty(name) == kOracleType ? kTypeAlias : name;
 }
 
+// Takes the installed CPU plugin's name, which keeps it out. What the device declines then goes to
+// the oracle, so that no other plugin's error is blamed on this one.
+TenonCode stand_in_for_cpu(const TenonHost* host, TenonError* /*error*/) {
+  const TenonPluginInfo info{
+      .struct_size = sizeof info, .abi_major = TENON_ABI_MAJOR, .name = "cpu"};
+  host->declare_plugin(host, &info);
+  return TENON_OK;
+}
+
 // The core keeps a composite whole for a kernel that generates code only if another could run it.
 bool stands_behind(const RegisteredKernel& kernel, const RegisteredKernel& generator) {
   return (generator.abi.flags & TENON_KERNEL_JIT) != 0 && kernel.op == generator.op &&
@@ -63,6 +72,7 @@ void Interposer::load(const std::string& path, std::function<void(size_t)> on_fi
     unimplemented("the plugin has ", kernels_.size(), " kernels, and at most ", kMaxKernels,
                   " can be checked");
   }
+  if (name_ != "cpu") Registry::global().add("nowhere", [] { return stand_in_for_cpu; });
   version_ = info.version;
   device_types_ = info.device_types;
 }
@@ -129,7 +139,13 @@ DeviceInfo Interposer::choose_device(const std::string& name) {
     const auto first = std::ranges::find_if(device_types_, has_device);
     wanted = first != device_types_.end() ? *first : device_types_.front();
   }
-  DeviceInfo device = unwrap(find_device(wanted));
+  const StatusOr<DeviceInfo> found = find_device(wanted);
+  if (!found.ok()) {
+    // The rest names the files that did not load, which are those that are kept out.
+    const absl::string_view message = found.status().message();
+    fail(found.status().code(), message.substr(0, message.find("; /")));
+  }
+  DeviceInfo device = *found;
   if (std::ranges::count(device_types_, device.type) == 0) {
     invalid(device.name, " belongs to the plugin '", device.plugin, "', not to '", name_, "'");
   }

@@ -51,6 +51,7 @@ class Interposer {
   // One of the plugin's devices; the first, if `name` is empty. Throws if there is none.
   DeviceInfo choose_device(const std::string& name);
 
+  bool has_devices() const { return !device_types_.empty(); }
   const std::string& name() const { return name_; }
   const std::string& version() const { return version_; }
   const std::deque<RegisteredKernel>& kernels() const { return kernels_; }

@@ -44,8 +44,8 @@ int64_t Report::count(Outcome outcome) const {
 }
 
 const char* Report::status_of(const KernelReport& kernel) const {
-  if (!device.starts_with(kernel.device_type + ":")) return "other_device";
   if (!kernel.has_reference) return "unchecked";
+  if (!device.starts_with(kernel.device_type + ":")) return "other_device";
   return kernel.was_reached ? "reached" : "unreached";
 }
 

@@ -13,12 +13,9 @@ namespace tenon::conformance {
 namespace {
 
 constexpr std::string_view kLoop = TENON_OP_LOOP;
-constexpr std::string_view kGraph = "Graph";
+constexpr std::string_view kGraph = TENON_OP_GRAPH;
 
 using Forms = std::vector<std::shared_ptr<const Form>>;
-
-// Each float32 case of a kernel that is not for loops is repeated with each of these.
-std::vector<Permission> short_floats() { return {}; }
 
 Forms shared(std::vector<Form> forms) {
   Forms result;
@@ -66,9 +63,7 @@ std::string plain_word(std::string text) {
 class Planner {
  public:
   explicit Planner(const Bench& bench) : bench_(bench), table_(interposer().device_table()) {
-    const auto layout = bench.device.capabilities.find("layout");
-    const bool channels_last =
-        layout == bench.device.capabilities.end() || layout->second != Capability("channels_first");
+    const bool channels_last = capability("layout") != "channels_first";
     op_forms_ = shared(op_forms(channels_last));
     graph_forms_ = shared(graph_forms(channels_last));
   }
@@ -79,7 +74,8 @@ class Planner {
       if (kernels[position].device_type == bench_.device.type) add_kernel(position);
     }
     if (table_.wait != nullptr) {
-      for (const auto& form : graph_forms_) add_subject("Chain", {form, float32, Route::kChain});
+      for (const auto& form : graph_forms_)
+        add_subject("Chain", {form, float32, Route::kChain, std::nullopt, needed_});
     }
     std::ranges::stable_sort(entries_, {}, [](const Entry& entry) { return entry.one.info.op; });
 
@@ -106,6 +102,11 @@ class Planner {
     std::optional<size_t> kernel;
   };
 
+  std::string capability(const std::string& name) const {
+    const auto found = bench_.device.capabilities.find(name);
+    return found == bench_.device.capabilities.end() ? "" : tenon::to_string(found->second);
+  }
+
   void add_kernel(size_t position) {
     const RegisteredKernel& kernel = interposer().kernels()[position];
     std::map<std::string, Candidates> by_op;
@@ -117,7 +118,8 @@ class Planner {
           const bool wanted = kernel.dtype() == DType::invalid ? dtype == float32 || form->is_basic
                                                                : dtype == kernel.dtype();
           if (wanted)
-            by_op[compiles_graphs ? "Graph" : "Fusion"].push_back({form, dtype, route, position});
+            by_op[compiles_graphs ? "Graph" : "Fusion"].push_back(
+                {form, dtype, route, position, needed_});
         }
       }
     }
@@ -155,7 +157,7 @@ class Planner {
       ++taken;
       const bool gets_large = is_common(dtype) || dtype == kernel.dtype();
       subjects.push_back({gets_large ? form : without_large_sizes(*form), dtype,
-                          kernel.op == kGraph ? Route::kPartition : Route::kOp, position});
+                          kernel.op == kGraph ? Route::kPartition : Route::kOp, position, needed_});
     }
   }
 
@@ -163,16 +165,16 @@ class Planner {
     return bench_.device.has("tf32") && (kernel.abi.flags & TENON_KERNEL_USES_TF32) != 0;
   }
 
+  // Repeats the float32 cases with each precision that the kernel may make use of.
   void add_permissions(const RegisteredKernel& kernel, Candidates& subjects) const {
-    std::vector<Permission> permissions;
-    if (kernel.op != kLoop) permissions = short_floats();
-    if (uses_tf32(kernel))
-      permissions.push_back({"tf32", [](ModelOptions& options) { options.tf32 = true; }});
+    if (!needed_.empty()) return;
     const Candidates plain = subjects;
-    for (const Permission& permission : permissions) {
+    for (const std::string precision : {"tf32", "bfloat16", "float16"}) {
+      if (precision == "tf32" && !uses_tf32(kernel)) continue;
       for (Subject subject : plain) {
-        subject.permission = permission;
-        if (subject.dtype == float32) subjects.push_back(subject);
+        if (subject.dtype != float32 || (kernel.op == kLoop && !subject.form->is_basic)) continue;
+        subject.permitted = precision;
+        subjects.push_back(subject);
       }
     }
   }
@@ -180,7 +182,7 @@ class Planner {
   void add_subject(const std::string& op, const Subject& subject) {
     const std::string dtype(name(subject.dtype));
     const std::string name = cat(op, "/", dtype, "/", subject.form->name,
-                                 subject.permission ? cat("+", subject.permission->precision) : "");
+                                 subject.permitted.empty() ? "" : "+", subject.permitted);
     entries_.push_back({{{name, op, dtype, graph_text(*subject.form, subject.dtype)},
                          [&bench = bench_, subject] { return check_results(bench, subject); }},
                         subject.kernel});
@@ -198,8 +200,9 @@ class Planner {
     add("leaks", check_leaks);
     if (bench_.device.has("determinism")) add("determinism", check_determinism);
     if (table_.allocate != nullptr) add("failed_allocations", check_failed_allocations);
-    std::erase_if(candidates,
-                  [](const Subject& one) { return one.dtype != float32 || one.permission; });
+    std::erase_if(candidates, [](const Subject& one) {
+      return one.dtype != float32 || !one.permitted.empty();
+    });
     if (uses_tf32(kernel) && !candidates.empty()) add("tf32", check_tf32_switch);
   }
 
@@ -219,6 +222,7 @@ class Planner {
 
   const Bench& bench_;
   const TenonDeviceType& table_;
+  std::string needed_ = capability("needs_precision");
   Forms op_forms_;
   Forms graph_forms_;
   std::vector<Entry> entries_;

@@ -11,8 +11,8 @@ namespace {
 
 // Inputs are exact in a permitted type, or a Floor or a Less could rightly go either way.
 DType grid_of(const Subject& subject) {
-  if (!subject.permission) return DType::invalid;
-  return dtype_from_name(subject.permission->precision).value_or(DType::invalid);
+  return subject.permitted.empty() ? DType::invalid
+                                   : dtype_from_name(subject.permitted).value_or(DType::invalid);
 }
 
 bool is_kernel_on(const StepInfo& step, const DeviceInfo& device) {
@@ -41,7 +41,8 @@ ModelOptions Trial::options(const Ints* fixed_sizes) const {
                        .threads = bench_.threads,
                        .optimize = subject_.route != Route::kOp};
   if (subject_.route == Route::kChain) options.jit_compile = false;
-  if (subject_.permission) subject_.permission->grant(options);
+  if (subject_.permitted == "tf32") options.tf32 = true;
+  if (grid_of(subject_) != DType::invalid) options.precision = grid_of(subject_);
   for (size_t i = 0; i < form().operands.size(); ++i) {
     if (form().operands[i].is_constant) options.const_inputs.push_back(input_name(i));
   }
@@ -68,8 +69,8 @@ std::optional<Model> Trial::model_for(const Ints& sizes) {
     bench_.doing("loading the graph");
     const Model model = unwrap(Model::create(source_, options(fixed_sizes)));
     const StatusOr<std::vector<StepInfo>> steps = model.explain();
-    // If the steps depend on the inputs, `profile` will tell.
-    if (!steps.ok() || counts(*steps)) return model;
+    // A device with static shapes has no steps until the sizes are fixed.
+    if (steps.ok() && counts(*steps)) return model;
     return std::nullopt;
   };
   if (!std::exchange(has_tried_symbolic_, true)) symbolic_ = load(nullptr);
@@ -133,10 +134,7 @@ std::optional<std::string> Trial::profile(const Model& model, const Draw& draw,
       continue;
     }
     lowest = step.precision;
-    if (subject_.permission ? !is_coarser(lowest, subject_.permission->precision)
-                            : tf32 && lowest == "tf32") {
-      continue;
-    }
+    if (lowest == subject_.permitted || (tf32 && lowest == "tf32")) continue;
     fail_case(FailureKind::kPrecision, describe(form(), draw), ": the kernel '", step.kernel,
               "' reports ", lowest, ", which is not permitted");
   }

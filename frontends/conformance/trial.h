@@ -19,12 +19,6 @@ struct Bench {
   std::function<void(const std::string&)> doing;
 };
 
-// A precision below float32 that a user may allow.
-struct Permission {
-  const char* precision;
-  std::function<void(ModelOptions&)> grant;
-};
-
 // How a graph must reach the device for a run to count.
 enum class Route {
   kOp,         // a step for the op itself
@@ -38,7 +32,8 @@ struct Subject {
   DType dtype = DType::invalid;
   Route route = Route::kOp;
   std::optional<size_t> kernel;  // the only one that may run
-  std::optional<Permission> permission;
+  // The precision below float32 that the user allows, if any: "tf32", or the name of a type.
+  std::string permitted;
 };
 
 // Inputs, and what the oracle makes of them.

@@ -64,6 +64,8 @@ class Worker {
     });
     for (const std::string& path : request_.other_plugins) check(load_plugin(path).status());
     for (const auto& [name, value] : request_.options) interposer().set_option(name, value);
+    // A plugin may only define ops, for the host's devices to run.
+    if (request_.device.empty() && !interposer().has_devices()) return;
     bench_ = {.device = interposer().choose_device(request_.device),
               .threads = request_.threads,
               .doing = [this](const std::string& what) {

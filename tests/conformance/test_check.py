@@ -76,6 +76,24 @@ def test_cuda_conforms_on_its_stand_in(tenon):
     assert {"MatMul/tf32", "MatMul/bfloat16/plain", "Device/leaks"} <= set(cases(report, "passed"))
 
 
+def test_a_graph_compiler_is_probed_at_the_precision_that_it_needs(tenon, tmp_path):
+    tenon.environment["TENON_KERNEL_CACHE"] = str(tmp_path / "cache")
+    report = check(tenon, BUILD / "tests" / "libtenon_checked_graph_compiler.so")
+    assert_conforms(report)
+    passed = cases(report, "passed")
+    assert passed["Graph/float32/perceptron+bfloat16"]["precision"] == "bfloat16"
+    assert {"Tanh/float32/plain+bfloat16", "Graph/determinism"} <= set(passed)
+    assert "Exp/float32/plain+bfloat16" in cases(report, "declined")
+
+
+def test_an_op_of_the_plugins_own_is_unchecked(tenon):
+    report = check(tenon, BUILD / "tests" / "libtenon_checked_custom_op.so")
+    assert [(k["op"], k["status"]) for k in report["kernels"]] == [
+        ("com.example.SwiGlu", "unchecked")
+    ]
+    assert report["cases"] == []
+
+
 def test_a_copy_of_an_installed_plugin_is_the_one_that_is_checked(tenon, tmp_path):
     copy = shutil.copy(installed("reference"), tmp_path / "copy.so")
     options = ["--filter", "MatMul/tf32", "--option", "reference.emulate_tf32=1"]
@@ -207,7 +225,7 @@ def test_junit_has_every_case_whatever_the_plugin_says(tenon, tmp_path):
     [
         (["missing.so"], "missing.so: cannot open the file"),
         ([BUILD / "lib" / "libtenon.so"], "does not export tenon_plugin_init"),
-        ([FAULTY, "--device", "CPU"], "CPU:0 belongs to the plugin 'cpu', not to 'faulty'"),
+        ([FAULTY, "--device", "REFERENCE"], "belongs to the plugin 'reference', not to 'faulty'"),
         ([FAULTY, "--device", "FAULTY:2"], "there is no device 'FAULTY:2'"),
         ([FAULTY, "--option", "faulty.colour=red"], "there is no such option"),
         ([FAULTY, "--filter", "Conv"], "no case matches Conv"),
