@@ -4,7 +4,6 @@
 #include <cstring>
 #include <vector>
 
-#include "core/devices/device.h"
 #include "core/error.h"
 
 namespace tenon::conformance {

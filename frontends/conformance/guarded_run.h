@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "tenon/plugin.h"
+#include "core/devices/device.h"
 
 namespace tenon::conformance {
 

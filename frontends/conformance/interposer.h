@@ -12,7 +12,6 @@
 #include <string>
 
 #include "tenon/device.h"
-#include "tenon/plugin.h"
 
 namespace tenon::conformance {
 

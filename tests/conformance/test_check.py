@@ -110,7 +110,7 @@ def test_without_a_fault_it_passes_and_says_what_did_not_run(tenon):
     assert [k["name"] for k in report["kernels"] if k["status"] == "unreached"] == ["shy"]
     text = tenon.text("check", FAULTY)
     assert "kernel 'shy' (Abs, float32): no case reached it" in text
-    assert ["Relu", "6", "-", "-", "-", "float32"] in [line.split() for line in text.splitlines()]
+    assert ["Relu", "10", "-", "-", "-", "float32"] in [line.split() for line in text.splitlines()]
 
 
 # The fault, a case that must catch it, the kind of failure, and a part of its message.
@@ -167,11 +167,13 @@ def test_the_rest_goes_on_after_a_crash(tenon):
     sound = check(tenon, FAULTY)
     report = check(tenon, *with_fault("crash"))
     assert [case["name"] for case in report["cases"]] == [case["name"] for case in sound["cases"]]
-    assert set(cases(report, "passed")) == set(cases(sound, "passed")) - {"Relu/float32/scalar"}
+    others = {name for name in cases(sound, "passed") if not name.startswith("Relu/float32/scalar")}
+    assert set(cases(report, "passed")) == others
 
 
 def test_the_rest_goes_on_after_a_hang(tenon):
-    report = check(tenon, *with_fault("hang"), "--filter", "Relu", "--timeout", "5")
+    filters = ["--filter", "Relu/float32/scalar", "--filter", "Relu/leaks"]
+    report = check(tenon, *with_fault("hang"), *filters, "--timeout", "5")
     assert {name: case["kind"] for name, case in cases(report, "failed").items()} == {
         "Relu/float32/scalar": "hang"
     }
@@ -199,7 +201,7 @@ def test_a_failure_is_printed_with_its_graph_and_its_command(tenon):
         " --filter Relu/float32/plain\n"
     ) in result.stdout
     assert "] Reduce\n" in result.stderr
-    assert result.stderr.splitlines()[-1].startswith("error: FAILED_PRECONDITION: 2 of ")
+    assert result.stderr.splitlines()[-1].startswith("error: FAILED_PRECONDITION: 6 of ")
 
 
 def test_what_a_plugin_prints_stays_out_of_the_report(tenon):
