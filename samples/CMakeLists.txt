@@ -4,3 +4,5 @@ foreach(sample digits guarantee_const load_plugin select_device tf32_precision)
   add_executable(${sample} ${sample}/${sample}.cc)
   target_link_libraries(${sample} PRIVATE Tenon::tenon)
 endforeach()
+
+add_subdirectory(plugins)
