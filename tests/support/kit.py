@@ -35,13 +35,13 @@ def run(*command, cwd=None, **variables):
         capture_output=True,
         text=True,
     )
-    assert result.returncode == 0, result.stdout + result.stderr
+    assert result.returncode == 0, f"status {result.returncode}\n{result.stdout}{result.stderr}"
     return result.stdout
 
 
 @functools.cache
 def installed_kit():
-    """The kit's prefix. It was installed from a copy of plugin_api/ that is gone, and then moved."""
+    """The kit's prefix: installed from a copy of plugin_api/ that is gone, and then moved."""
     work = scratch() / "kit-work"
     shutil.copytree(ROOT / "plugin_api", work / "source")
     run("cmake", "-S", work / "source", "-B", work / "build", "-G", "Ninja")
