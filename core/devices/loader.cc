@@ -13,6 +13,9 @@
 #include "absl/strings/str_split.h"
 #include "core/error.h"
 
+// This library's own header, which the linker names.
+extern "C" __attribute__((visibility("hidden"))) const Elf64_Ehdr __ehdr_start;
+
 namespace tenon {
 namespace {
 
@@ -29,6 +32,12 @@ void expect_whole_shared_object(const fs::path& path) {
   file.read(reinterpret_cast<char*>(&header), sizeof header);
   if (!file || std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0) {
     invalid("not a plugin: the file is not a shared object");
+  }
+  // The system's loader would say that there is no such file.
+  if (header.e_machine != __ehdr_start.e_machine) {
+    fail(StatusCode::kFailedPrecondition,
+         "the shared object is for another kind of processor (ELF machine ", header.e_machine,
+         ", not ", __ehdr_start.e_machine, ")");
   }
   const bool is_64_bit = header.e_ident[EI_CLASS] == ELFCLASS64;
   if (is_64_bit && header.e_shoff + uintmax_t{header.e_shnum} * header.e_shentsize > size) {
