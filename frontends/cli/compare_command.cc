@@ -25,7 +25,7 @@ namespace fs = std::filesystem;
 // What a reproducer's commands repeat: the options that say how to run, rather than what.
 constexpr std::array<std::string_view, 6> kRunOptions = {"--plugin", "--option", "--threads",
                                                          "--tf32",   "--jit",    "--precision"};
-constexpr size_t kMaxNamesShown = 8;
+constexpr size_t kMaxNamesShown = 4;
 
 struct Report {
   std::string device;
