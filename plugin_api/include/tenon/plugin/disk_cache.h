@@ -41,9 +41,11 @@ class DiskCache {
       : folder_(std::move(folder)), max_bytes_(folder_.empty() ? 0 : max_bytes) {}
 
   const std::filesystem::path& folder() const { return folder_; }
+  // False if it keeps nothing, so that there is no need to serialise anything.
+  bool is_on() const { return max_bytes_ > 0; }
 
   std::optional<std::string> find(std::string_view key) const {
-    if (max_bytes_ == 0) return std::nullopt;
+    if (!is_on()) return std::nullopt;
     const Path path = path_of(key);
     const std::string entry = read(path);
     const std::string header = header_of(key);
@@ -79,7 +81,7 @@ class DiskCache {
   static constexpr std::string_view kEnding = ".kernel";
 
   static std::string_view variable(const char* name) {
-    const char* value = std::getenv(name);
+    const char* value = ::secure_getenv(name);
     return value != nullptr ? value : "";
   }
 

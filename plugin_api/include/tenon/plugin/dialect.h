@@ -1,0 +1,75 @@
+// What differs between the C-like languages that loop_source.h prints.
+//
+// The rest is taken to be common: C's operators and conversions, IEEE float and double, and
+// overloads for both of fabs, floor, ceil, rint, sqrt, exp, log, tanh, erf, sin, cos, fmod and pow.
+#pragma once
+
+#include <string_view>
+
+namespace tenon::plugin {
+
+struct Dialect {
+  const char* format;  // the ending of a file's name
+  // The compiler must be given these options.
+  std::string_view options;
+  // It starts every program. Here or in `options`, a * b + c must be kept from becoming one fma.
+  std::string_view preamble;
+  std::string_view int64;  // `unsigned` is put before it for the other
+
+  // What a declaration starts with. In `kernel`, $a stands for the size of a work-group.
+  std::string_view kernel;
+  std::string_view function;
+  std::string_view global;  // a pointer to the device's memory
+  std::string_view shared;  // an array that a work-group shares
+
+  // The places of this work-item in its group, and of the group in a launch of one dimension.
+  std::string_view item;
+  std::string_view group;
+  // Waits for the group's other work-items, and for what they wrote to shared arrays.
+  std::string_view barrier;
+
+  // Functions that reinterpret bits.
+  std::string_view float_from_bits;
+  std::string_view double_from_bits;
+  std::string_view bits_of_float;
+};
+
+// Division and sqrt are exact only with -cl-fp32-correctly-rounded-divide-sqrt, which not every
+// device allows.
+inline constexpr Dialect kOpenClC{
+    .format = "cl",
+    .options = "-cl-std=CL1.2",
+    .preamble =
+        "#pragma OPENCL FP_CONTRACT OFF\n"
+        "#ifdef cl_khr_fp64\n"
+        "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n"
+        "#endif\n",
+    .int64 = "long",
+    .kernel = "__kernel __attribute__((reqd_work_group_size($a, 1, 1))) void",
+    .function = "static ",
+    .global = "__global ",
+    .shared = "__local ",
+    .item = "get_local_id(0)",
+    .group = "get_group_id(0)",
+    .barrier = "barrier(CLK_LOCAL_MEM_FENCE)",
+    .float_from_bits = "as_float",
+    .double_from_bits = "as_double",
+    .bits_of_float = "as_uint"};
+
+// For NVRTC or nvcc. It includes no header.
+inline constexpr Dialect kCudaCpp{.format = "cu",
+                                  .options = "--fmad=false",
+                                  .preamble = "",
+                                  .int64 = "long long",
+                                  .kernel = "extern \"C\" __global__ void __launch_bounds__($a)",
+                                  .function = "static __device__ ",
+                                  .global = "",
+                                  .shared = "__shared__ ",
+                                  .item = "threadIdx.x",
+                                  .group = "blockIdx.x",
+                                  .barrier = "__syncthreads()",
+                                  .float_from_bits = "__uint_as_float",
+                                  .double_from_bits = "__longlong_as_double",
+                                  .bits_of_float = "__float_as_uint"};
+
+}  // namespace tenon::plugin
