@@ -1,0 +1,49 @@
+// An open OpenCL device. A memory handle is a cl_mem, and a queue is an in-order cl_command_queue.
+#pragma once
+
+#include <string>
+
+#include "plugins/opencl/api.h"
+#include "tenon/plugin/call.h"
+#include "tenon/plugin/disk_cache.h"
+#include "tenon/plugin/loop_source.h"
+
+namespace tenon::opencl {
+
+class Device {
+ public:
+  explicit Device(cl_device_id id);
+
+  static const Device& of(const plugin::Call& call) {
+    return *static_cast<const Device*>(call.raw().device);
+  }
+
+  const plugin::LoopTarget& target() const { return target_; }
+
+  // With `values`, the buffer starts as a copy of them.
+  Owned<cl_mem> allocate(size_t size, const void* values = nullptr) const;
+
+  Owned<cl_command_queue> create_queue() const;
+
+  // From the disk cache if it is there, and otherwise compiled and put there.
+  Owned<cl_program> build(const std::string& source) const;
+
+ private:
+  Owned<cl_program> restore(const std::string& binary) const;
+  Owned<cl_program> compile(const std::string& source) const;
+
+  cl_device_id id_;
+  Owned<cl_context> context_;
+  plugin::LoopTarget target_;
+  std::string options_;
+  std::string compiler_;  // all that a binary depends on but its source
+  plugin::DiskCache cache_{"opencl"};
+};
+
+inline cl_command_queue queue_of(const plugin::Call& call) {
+  return static_cast<cl_command_queue>(call.raw().queue);
+}
+
+TenonDeviceType device_type();
+
+}  // namespace tenon::opencl
