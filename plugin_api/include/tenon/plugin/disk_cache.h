@@ -124,11 +124,14 @@ class DiskCache {
 
   // Empty if it cannot be read.
   std::string read(const Path& path) const {
-    std::error_code error;
-    const uint64_t size = std::filesystem::file_size(path, error);
-    if (error || size > max_bytes_) return {};
+    std::error_code ignored;
+    if (!std::filesystem::is_regular_file(path, ignored)) return {};
     const std::unique_ptr<std::FILE, Close> file(std::fopen(path.c_str(), "rbe"));
-    if (!file) return {};
+    // The size of the open file, since the path may by now name a newer one.
+    if (!file || std::fseek(file.get(), 0, SEEK_END) != 0) return {};
+    const auto size = static_cast<uint64_t>(std::ftell(file.get()));
+    if (size > max_bytes_) return {};
+    std::rewind(file.get());
     std::string entry(size, '\0');
     entry.resize(std::fread(entry.data(), 1, size, file.get()));
     return entry;

@@ -1,0 +1,143 @@
+// The printed loops against REFERENCE: rows, windows, gathers, faults and arguments.
+#include <gmock/gmock.h>
+
+#include <clocale>
+#include <filesystem>
+#include <locale>
+
+#include "tenon/function.h"
+#include "tests/plugins/opencl/fixture.h"
+#include "tests/support/random_functions.h"
+
+namespace tenon::test {
+namespace {
+
+using OpenClLoops = OpenCl;
+
+TEST_F(OpenClLoops, RandomGraphsMatchTheReferenceExactly) {
+  const char* const many = std::getenv("TENON_RANDOM_GRAPHS");
+  const int count = many != nullptr ? std::atoi(many) : 25;
+  for (int seed = 0; seed < count; ++seed) {
+    const std::vector<Tensor> arguments = Generator(seed).arguments();
+    const auto run_on = [&](const char* name, std::optional<bool> jit_compile) {
+      const DeviceScope scope = unwrap(device(name));
+      const auto body = [&](std::span<const Tensor> x) { return Generator(seed).body(x); };
+      return Function(body, jit_compile).run(arguments);
+    };
+    const auto expected = run_on("REFERENCE", false);
+    // Insisting on the compiler also forbids fallback.
+    const auto actual =
+        run_on("OPENCL", test::is_built_with_xla() ? std::optional(true) : std::nullopt);
+    ASSERT_EQ(actual.status().code(), expected.status().code())
+        << "seed " << seed << ": " << actual.status() << " for " << expected.status();
+    for (size_t i = 0; expected.ok() && i < expected->size(); ++i)
+      ASSERT_TRUE(is_close(actual->at(i), expected->at(i))) << "seed " << seed << ", output " << i;
+  }
+}
+
+// From no element to more than a whole group's lanes take in one turn.
+const Ints kLengths = {0, 1, 3, 129, 700, 5000, 70001};
+
+TEST_F(OpenClLoops, EveryReductionOfRowsOfAnyLength) {
+  check(R"(input %x: int64[37, n]
+           %s = Reduce(%x) {kind = "sum", axes = [1]}
+           %o = Or(%x, int64[]{1})
+           %p = Reduce(%o) {kind = "prod", axes = [1]}
+           %b = Cast(%x) {to = int8}
+           %l = Reduce(%b) {kind = "min", axes = [1]}
+           %u = Cast(%x) {to = uint16}
+           %h = Reduce(%u) {kind = "max", axes = [1]}
+           %f = Cast(%x) {to = float64}
+           %m = Reduce(%f) {kind = "min", axes = [1]}
+           %t = Cast(%x) {to = bool}
+           %a = Reduce(%t) {kind = "min", axes = [1]}
+           return %s, %p, %l, %h, %m, %a)",
+        kLengths);
+}
+
+TEST_F(OpenClLoops, ReductionsThatFeedEachOtherAreOneKernel) {
+  const std::string text = R"(input %x: float32[5, n]
+                              %e = Softmax(%x) {axis = 1}
+                              %m = Reduce(%e) {kind = "max", axes = [1]}
+                              return %e, %m)";
+  check(text, kLengths, 1e-5);
+  if (is_built_with_xla()) {
+    EXPECT_EQ(ops_of(on_device(text)), "upload Fusion download download");
+  }
+}
+
+TEST_F(OpenClLoops, RowsOfSeveralAxesAndManyRows) {
+  check(R"(input %x: int32[3, n, 5] %y = Reduce(%x) {kind = "sum", axes = [0, 2]} return %y)",
+        kLengths);
+}
+
+TEST_F(OpenClLoops, WindowsOverOperandsThatMayBeEmpty) {
+  check(R"(input %a: float32[2, n] input %b: float32[2, 3]
+           %c = Concat(%a, %b, %a) {axis = 1}
+           %y = Pad(%c, float32[]{7}) {low = [1, 2], high = [0, 3]}
+           return %y)",
+        kLengths);
+}
+
+TEST_F(OpenClLoops, AFaultNamesItsNodeAndTheNextRunWorks) {
+  const Model gather =
+      on_device("input %x: float32[n] input %i: int64[m] %y = Gather(%x, %i) {axis = 0} return %y");
+  for (const char* index : {"3", "-4", "9223372036854775807", "-9223372036854775808"}) {
+    EXPECT_TRUE(is_invalid(
+        [&] {
+          run_text(gather, {"float32[3]{1, 2, 3}", cat("int64[2]{0, ", index, "}")});
+        },
+        "Gather"));
+    EXPECT_EQ(run_text(gather, {"float32[3]{1, 2, 3}", "int64[2]{-3, 2}"}), "float32[2]{1, 3}");
+  }
+  EXPECT_TRUE(is_invalid(
+      [&] {
+        run_text(gather, {"float32[0]{}", "int64[1]{0}"});
+      },
+      "out of range"));
+
+  for (const char* op : {"Div", "Rem"}) {
+    const Model model =
+        on_device(cat("input %x: int32[n] %y = ", op, "(int32[]{7}, %x) return %y"));
+    EXPECT_TRUE(is_invalid([&] { run_text(model, {"int32[2]{1, 0}"}); }, op));
+  }
+}
+
+std::string concat_of(int count) {
+  const Ints indices = axis_range(0, count);
+  std::string text;
+  for (const int64_t i : indices) text += cat("input %x", i, ": int32[n, ", 2 + i % 3, "] ");
+  return cat(text, "%y = Concat(", join(indices, [](int64_t i) { return cat("%x", i); }),
+             ") {axis = 1} return %y");
+}
+
+TEST_F(OpenClLoops, MoreParamsThanAKernelHasArguments) { check(concat_of(40), {3, 1, 50}); }
+
+TEST_F(OpenClLoops, WhatItCannotTakeIsRefusedWithTheReason) {
+  const auto refusal = [](const std::string& text) {
+    return catching([&] { unwrap(on_device(text).explain()); }).ToString();
+  };
+  EXPECT_THAT(refusal(concat_of(2000)), testing::HasSubstr("2001 operands are too many"));
+  EXPECT_THAT(refusal("input %x: complex64[2] %y = Neg(%x) return %y"),
+              testing::HasSubstr("DT_COMPLEX64"));
+}
+
+TEST_F(OpenClLoops, ConstantsSurviveALocaleWithDecimalCommas) {
+  const std::string folder = TENON_TEST_PLUGINS "/locales";
+  std::filesystem::create_directories(folder);
+  ASSERT_EQ(std::system(cat("localedef -i de_DE -f ISO-8859-1 '", folder, "/de_DE'").c_str()), 0);
+  setenv("LOCPATH", folder.c_str(), 1);
+  const std::locale before = std::locale::global(std::locale("de_DE"));
+  ASSERT_STREQ(std::localeconv()->decimal_point, ",");
+  const Model model = on_device(R"(input %x: float32[n]
+                                   %a = Mul(%x, float32[]{0.1})
+                                   %b = Cast(%a) {to = float64}
+                                   %y = Add(%b, float64[]{1234567.25})
+                                   return %y)");
+  const Tensor y = run(model, {tensor_of("float32[1]{-10}")});
+  std::locale::global(before);
+  EXPECT_EQ(element_as_double(y, 0), 1234566.25);
+}
+
+}  // namespace
+}  // namespace tenon::test
