@@ -1,7 +1,9 @@
 #include "plugins/opencl/device.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
+#include <csignal>
 #include <vector>
 
 #include "tenon/plugin/capabilities.h"
@@ -46,7 +48,27 @@ bool is_usable(cl_device_id id) {
          !version.starts_with("OpenCL 1.0") && !version.starts_with("OpenCL 1.1");
 }
 
+// As PoCL starts, it and its LLVM take over SIGINT, SIGUSR1, SIGFPE and a dozen more. They are the
+// application's, and no kernel here relies on a handler.
+class KeepSignalHandlers {
+ public:
+  KeepSignalHandlers() {
+    for (int signal = 1; signal <= SIGSYS; ++signal) sigaction(signal, nullptr, &saved_[signal]);
+  }
+  ~KeepSignalHandlers() {
+    for (int signal = 1; signal <= SIGSYS; ++signal) {
+      struct sigaction now {};
+      sigaction(signal, nullptr, &now);
+      if (now.sa_handler != saved_[signal].sa_handler) sigaction(signal, &saved_[signal], nullptr);
+    }
+  }
+
+ private:
+  std::array<struct sigaction, SIGSYS + 1> saved_{};
+};
+
 std::vector<cl_device_id> find_devices() {
+  const KeepSignalHandlers keep;
   cl_uint count = 0;
   if (api().clGetPlatformIDs(0, nullptr, &count) != CL_SUCCESS || count == 0) {
     throw Error(TENON_UNAVAILABLE,

@@ -2,6 +2,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <thread>
 
 #include "tests/plugins/opencl/fixture.h"
@@ -63,6 +64,15 @@ TEST_F(OpenClDevice, RunsAgainAfterRunningOutOfMemory) {
   EXPECT_TRUE(is_error(model.run_in_order(random_inputs(model, 1 << 19)).status(),
                        StatusCode::kResourceExhausted, "OPENCL:0: cannot allocate"));
   EXPECT_TRUE(matches_reference(text, model, random_inputs(model)));
+}
+
+TEST_F(OpenClDevice, LeavesTheApplicationsSignalsAlone) {
+  check(kOuterSum, {3});
+  for (const int signal : {SIGINT, SIGTERM, SIGUSR1, SIGUSR2}) {
+    struct sigaction action {};
+    ASSERT_EQ(sigaction(signal, nullptr, &action), 0);
+    EXPECT_TRUE(action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN) << signal;
+  }
 }
 
 TEST_F(OpenClDevice, IsRefusedInAForkedChildAndStillWorksInTheParent) {

@@ -1,5 +1,6 @@
 """The OpenCL device as a user of the command meets it: listing, the disk cache, real models."""
 
+import re
 import shutil
 from collections import Counter
 
@@ -65,11 +66,12 @@ def test_with_no_platform_there_is_no_device_and_a_reason(opencl):
 
 
 @pytest.mark.parametrize(("device", "loads"), [("CPU", False), ("OPENCL", True)])
-def test_no_library_is_loaded_before_it_is_needed(device, loads, opencl):
+def test_no_driver_is_loaded_before_it_is_needed(device, loads, opencl):
     opencl.environment["LD_DEBUG"] = "files"
     log = opencl.call(*opencl.job(NEG, {"x": floats(1, 2)}), "--device", device).stderr
     assert PLUGIN.name in log
-    assert ("libOpenCL" in log) == loads
+    # The loader itself is no sign: some builds of oneDNN link it.
+    assert bool(re.search(r"dynamically loaded by \S*libOpenCL", log)) == loads
     assert "libclblast" not in log
 
 
