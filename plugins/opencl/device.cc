@@ -19,6 +19,9 @@ using plugin::guard;
 constexpr int32_t kGpuPreference = 20;
 constexpr int32_t kOtherPreference = -200;
 
+// Past this many, those that no model uses leave memory.
+constexpr size_t kMostPrograms = 256;
+
 template <typename T>
 T property(cl_device_id id, cl_device_info name) {
   T value{};
@@ -91,8 +94,8 @@ std::vector<cl_device_id> find_devices() {
         TENON_UNAVAILABLE,
         "no OpenCL platform has a device with version 1.2, the full profile and a compiler");
   }
-  std::ranges::stable_partition(devices,
-                                [](cl_device_id id) { return has_type(id, CL_DEVICE_TYPE_GPU); });
+  std::stable_partition(devices.begin(), devices.end(),
+                        [](cl_device_id id) { return has_type(id, CL_DEVICE_TYPE_GPU); });
   return devices;
 }
 
@@ -211,18 +214,26 @@ Owned<cl_command_queue> Device::create_queue() const {
   return create("create a queue", api().clCreateCommandQueue, context_.get(), id_, 0);
 }
 
+std::shared_ptr<_cl_program> Device::program(const std::string& source) const {
+  const std::lock_guard lock(mutex_);
+  if (const auto found = programs_.find(source); found != programs_.end()) return found->second;
+  if (programs_.size() >= kMostPrograms)
+    std::erase_if(programs_, [](const auto& entry) { return entry.second.use_count() == 1; });
+  return programs_.emplace(source, build(source)).first->second;
+}
+
 Owned<cl_program> Device::build(const std::string& source) const {
   const std::string key = compiler_ + source;
   if (const std::optional<std::string> binary = cache_.find(key)) {
     if (Owned<cl_program> restored = restore(*binary)) return restored;
   }
-  Owned<cl_program> program = compile(source);
+  Owned<cl_program> compiled = compile(source);
   // Asking for the binary can cost as much as the compilation.
   if (cache_.is_on()) {
-    if (const std::string binary = binary_of(program.get()); !binary.empty())
+    if (const std::string binary = binary_of(compiled.get()); !binary.empty())
       cache_.store(key, binary);
   }
-  return program;
+  return compiled;
 }
 
 // Null if the driver refuses it.

@@ -1,6 +1,9 @@
 // An open OpenCL device. A memory handle is a cl_mem, and a queue is an in-order cl_command_queue.
 #pragma once
 
+#include <map>
+#include <memory>
+#include <mutex>
 #include <string>
 
 #include "plugins/opencl/api.h"
@@ -25,10 +28,11 @@ class Device {
 
   Owned<cl_command_queue> create_queue() const;
 
-  // From the disk cache if it is there, and otherwise compiled and put there.
-  Owned<cl_program> build(const std::string& source) const;
+  // From memory or the disk cache if it is there, and otherwise compiled and put in both.
+  std::shared_ptr<_cl_program> program(const std::string& source) const;
 
  private:
+  Owned<cl_program> build(const std::string& source) const;
   Owned<cl_program> restore(const std::string& binary) const;
   Owned<cl_program> compile(const std::string& source) const;
 
@@ -38,6 +42,8 @@ class Device {
   std::string options_;
   std::string compiler_;  // all that a binary depends on but its source
   plugin::DiskCache cache_{"opencl"};
+  mutable std::mutex mutex_;
+  mutable std::map<std::string, std::shared_ptr<_cl_program>> programs_;  // by source
 };
 
 inline cl_command_queue queue_of(const plugin::Call& call) {

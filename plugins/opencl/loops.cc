@@ -18,7 +18,7 @@ class Loop {
 
   explicit Loop(const Call& call)
       : source_(call, Device::of(call).target()),
-        program_(Device::of(call).build(source_.text())),
+        program_(Device::of(call).program(source_.text())),
         kernel_(create("create the kernel", api().clCreateKernel, program_.get(),
                        LoopSource::kEntry)) {}
 
@@ -51,7 +51,7 @@ class Loop {
   }
 
   LoopSource source_;
-  Owned<cl_program> program_;
+  std::shared_ptr<_cl_program> program_;
   Owned<cl_kernel> kernel_;
   mutable std::mutex mutex_;
 };
