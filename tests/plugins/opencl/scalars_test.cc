@@ -145,6 +145,11 @@ TEST_F(OpenClScalars, EverySixteenBitFloatAndEveryTieBetweenTwo) {
   }
 }
 
+TEST_F(OpenClScalars, TanhReachesItsLimits) {
+  const Model model = on_device("input %x: float32[n] %y = Tanh(%x) return %y");
+  EXPECT_EQ(run_text(model, {"float32[4]{-inf, -1e30, 21, nan}"}), "float32[4]{-1, -1, 1, nan}");
+}
+
 // (1 + 2^-12)^2 is 1 + 2^-11 + 2^-24, and only an fma keeps the last term.
 TEST_F(OpenClScalars, AProductIsRoundedBeforeItIsAdded) {
   const Model model = on_device(

@@ -161,7 +161,8 @@ class ScalarSource {
       case TENON_LOOP_SQRT: return "sqrt($a)";
       case TENON_LOOP_EXP: return "exp($a)";
       case TENON_LOOP_LOG: return "log($a)";
-      case TENON_LOOP_TANH: return "tanh($a)";
+      // PoCL's never reaches 1, which GeluTanh's x * (1 + tanh) would magnify without bound.
+      case TENON_LOOP_TANH: return "$a > 20 ? 1 : $a < -20 ? -1 : tanh($a)";
       case TENON_LOOP_ERF: return "erf($a)";
       case TENON_LOOP_SIN: return "sin($a)";
       case TENON_LOOP_COS: return "cos($a)";
