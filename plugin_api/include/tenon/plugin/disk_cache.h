@@ -41,9 +41,11 @@ class DiskCache {
       : folder_(std::move(folder)), max_bytes_(folder_.empty() ? 0 : max_bytes) {}
 
   const std::filesystem::path& folder() const { return folder_; }
+  // False if it keeps nothing, so that there is no need to serialise anything.
+  bool is_on() const { return max_bytes_ > 0; }
 
   std::optional<std::string> find(std::string_view key) const {
-    if (max_bytes_ == 0) return std::nullopt;
+    if (!is_on()) return std::nullopt;
     const Path path = path_of(key);
     const std::string entry = read(path);
     const std::string header = header_of(key);
@@ -79,7 +81,7 @@ class DiskCache {
   static constexpr std::string_view kEnding = ".kernel";
 
   static std::string_view variable(const char* name) {
-    const char* value = std::getenv(name);
+    const char* value = ::secure_getenv(name);
     return value != nullptr ? value : "";
   }
 
@@ -122,11 +124,14 @@ class DiskCache {
 
   // Empty if it cannot be read.
   std::string read(const Path& path) const {
-    std::error_code error;
-    const uint64_t size = std::filesystem::file_size(path, error);
-    if (error || size > max_bytes_) return {};
+    std::error_code ignored;
+    if (!std::filesystem::is_regular_file(path, ignored)) return {};
     const std::unique_ptr<std::FILE, Close> file(std::fopen(path.c_str(), "rbe"));
-    if (!file) return {};
+    // The size of the open file, since the path may by now name a newer one.
+    if (!file || std::fseek(file.get(), 0, SEEK_END) != 0) return {};
+    const auto size = static_cast<uint64_t>(std::ftell(file.get()));
+    if (size > max_bytes_) return {};
+    std::rewind(file.get());
     std::string entry(size, '\0');
     entry.resize(std::fread(entry.data(), 1, size, file.get()));
     return entry;
