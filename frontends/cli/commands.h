@@ -12,6 +12,8 @@ namespace tenon::cli {
 // What the command line says, as it was typed.
 struct Arguments {
   std::string program;
+  // Each option's name with each of its values, for commands that print other commands.
+  std::vector<std::pair<std::string, std::string>> typed;
   bool json = false;
   std::vector<std::string> plugins;
   std::vector<std::string> plugin_options;  // PLUGIN.KEY=VALUE

@@ -60,7 +60,8 @@ class CommandLine {
     add_model_options(compare);
     compare->add_option("--against", arguments_.against, "The device to trust (default REFERENCE)")
         ->type_name("NAME");
-    compare->add_option("--tolerance", arguments_.tolerance, "Instead of that of the precision used")
+    compare
+        ->add_option("--tolerance", arguments_.tolerance, "Instead of that of the precision used")
         ->check(CLI::NonNegativeNumber);
     compare->add_option("--output", arguments_.output, "Write the reproducer to this folder")
         ->type_name("DIR");
@@ -77,8 +78,13 @@ class CommandLine {
       return app_.exit(error) == 0 ? 0 : kWrongCall;
     }
     arguments_.program = argv[0];
+    for (const CLI::Option* option : app_.get_subcommands().front()->get_options()) {
+      for (const std::string& value : option->results())
+        arguments_.typed.emplace_back(option->get_name(), value);
+    }
     if (!fallback_.empty()) arguments_.options.fallback = policies_.at(fallback_);
     if (!tf32_.empty()) arguments_.options.tf32 = tf32_ == "on";
+    arguments_.options.precision = precisions_.at(precision_);
     if (jit_ != "auto") arguments_.options.jit_compile = jit_ == "on";
     const Status status = catching([&] {
       if (command_ != check_plugin) load_plugins();
@@ -184,6 +190,10 @@ class CommandLine {
     command->add_option("--tf32", tf32_, "Permit TF32 on a device that has it (default on)")
         ->check(CLI::IsMember({"on", "off"}));
     command
+        ->add_option("--precision", precision_,
+                     "Permit float32 work in a 16-bit type (default f32)")
+        ->check(CLI::IsMember(precisions_));
+    command
         ->add_option("--jit", jit_,
                      "Fuse and compile: where possible (auto, the default), or fail (on)")
         ->check(CLI::IsMember({"auto", "on", "off"}));
@@ -195,10 +205,13 @@ class CommandLine {
 
   const std::map<std::string, Fallback> policies_ = {
       {"warn", Fallback::kWarn}, {"error", Fallback::kError}, {"allow", Fallback::kAllow}};
+  const std::map<std::string, DType> precisions_ = {
+      {"f32", DType::float32}, {"bf16", DType::bfloat16}, {"f16", DType::float16}};
   CLI::App app_{"Runs tensor programs on whichever device a plugin provides.", "tenon"};
   Arguments arguments_;
   std::string fallback_;
   std::string tf32_;
+  std::string precision_ = "f32";
   std::string jit_ = "auto";
   Command command_ = nullptr;
 };

@@ -1,5 +1,4 @@
 tenon_add_plugin(cuda
-  batches.cc
   blas.cc
   device.cc
   gemm.cc

@@ -168,7 +168,7 @@ Gemm::Owned<cublasLtMatmulPreferenceOpaque_t> Gemm::make_preference(const Device
 uint32_t Gemm::alignment_of(int64_t Offsets::*operand) const {
   int64_t alignment =
       std::gcd(int64_t{kAlignment}, batches().strided.stride.*operand * element_size_);
-  for (const BatchAxis& loop : batches().loops) {
+  for (const plugin::BatchAxis& loop : batches().loops) {
     alignment = std::gcd(alignment, loop.stride.*operand * element_size_);
   }
   return alignment;

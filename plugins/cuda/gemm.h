@@ -4,10 +4,13 @@
 #include <memory>
 #include <optional>
 
-#include "plugins/cuda/batches.h"
 #include "plugins/cuda/device.h"
+#include "tenon/plugin/batches.h"
 
 namespace tenon::cuda {
+
+using plugin::Batches;
+using plugin::Offsets;
 
 // The library's name for an element type that it multiplies.
 std::optional<cudaDataType_t> gemm_type(TenonDType dtype);

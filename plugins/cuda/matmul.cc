@@ -11,6 +11,7 @@ namespace {
 
 using plugin::Call;
 using plugin::decline;
+using plugin::kMaxExtent;
 
 // The optional inputs of FusedMatMul.
 constexpr int kBias = 2;
@@ -32,15 +33,6 @@ void expect_extents_to_fit(const Call& call) {
       decline("a matrix has 2^31 rows or columns, or more");
     }
   }
-}
-
-// Such as "2 calls of 12 x 128x64x128".
-std::string describe(const Batches& batches) {
-  std::string text;
-  if (batches.num_calls() > 1) text += std::to_string(batches.num_calls()) + " calls of ";
-  if (batches.strided.count > 1) text += std::to_string(batches.strided.count) + " x ";
-  return text + std::to_string(batches.rows) + "x" + std::to_string(batches.depth) + "x" +
-         std::to_string(batches.columns);
 }
 
 class MatMul {
@@ -75,7 +67,7 @@ class MatMul {
                                           call.settings().tf32 != 0});
     return {.run = [gemm](const Call& step) { run(*gemm, step); },
             .scratch_size = gemm->workspace_size(),
-            .algorithm = describe(gemm->batches()),
+            .algorithm = gemm->batches().description(),
             .precision = gemm->uses_tf32() ? "tf32" : ""};
   }
 

@@ -275,7 +275,8 @@ TenonDeviceType device_type() {
           .copy = enqueue_copy,
           .create_queue = create_queue,
           .destroy_queue = destroy_queue,
-          .wait = wait_for_queue};
+          .wait = wait_for_queue,
+          .highest_preference = kGpuPreference};
 }
 
 }  // namespace tenon::opencl

@@ -66,7 +66,7 @@ def owner(include):
     [
         ("plugin_api", {"plugin_api"}),
         ("core", {"core", "plugin_api", "absl", "boost", "sys"}),
-        ("plugins", {"plugins", "plugin_api", "hwy", "oneapi", "sys", "xbyak"}),
+        ("plugins", {"plugins", "plugin_api", "CL", "hwy", "oneapi", "sys", "xbyak"}),
         (
             "frontends",
             {"frontends", "core", "absl", "CLI", "nanobind", "nlohmann", "protozero", "sys"},

@@ -19,6 +19,9 @@ class Tenon:
         self.environment = {k: v for k, v in os.environ.items() if k != "TENON_PLUGIN_PATH"}
         # So that the devices are the same on a machine with a GPU. The stand-in does not read it.
         self.environment["CUDA_VISIBLE_DEVICES"] = ""
+        # Likewise with OpenCL drivers; and nothing is written to the user's cache.
+        self.environment["OCL_ICD_VENDORS"] = str(folder / "no_drivers")
+        self.environment["TENON_KERNEL_CACHE"] = "off"
 
     def call(self, *arguments):
         command = [str(word) for word in (self.program, *arguments)]

@@ -98,7 +98,8 @@ def test_errors(settings, expected, tenon):
 def test_cublas_is_loaded_only_for_a_product(tenon):
     tenon.environment |= stand_in()
     job = tenon.job(PRODUCT, SMALL)
-    (runtime,) = loaded_libraries(tenon, *job)
+    assert not loaded_libraries(tenon, *job)  # `auto` knows that the CPU wins
+    (runtime,) = loaded_libraries(tenon, "devices")
     assert runtime.startswith(f"{STAND_IN}/libcudart.so.")
     assert "libcublasLt" in loaded_libraries(tenon, *job, "--device", "CUDA")[1]
 

@@ -295,6 +295,36 @@ typedef struct TenonLoopProgram {
   int32_t num_params;
 } TenonLoopProgram;
 
+/* ---- Partitions -----------------------------------------------------------------------------
+ *
+ * A kernel for TENON_OP_GRAPH is a graph compiler; a device type may have one. Its `accept` is
+ * asked about ordinary nodes, one at a time, each before it would be decomposed, unless another of
+ * the device's kernels takes it. The host groups the accepted nodes into partitions, which never
+ * depend on each other in a cycle. The other stages then get one node for each partition, with
+ * `graph` set. Constant inputs are given to `prepare`, which is required, and never to `run`. */
+
+#define TENON_OP_GRAPH "Graph"
+
+typedef struct TenonGraphNode {
+  size_t struct_size;
+  const struct TenonNode* node;
+  /* The number of each operand's value; -1 for an input that is absent. A reshape is no node: an
+   * input may see its value under another shape. */
+  const int32_t* inputs;
+  const int32_t* outputs;
+} TenonGraphNode;
+
+typedef struct TenonGraph {
+  size_t struct_size;
+  const TenonGraphNode* const* nodes; /* each after those that it reads */
+  int32_t num_nodes;
+  int32_t num_values;     /* the partition's inputs are the first of them, in order */
+  const int32_t* outputs; /* the value of each of the partition's outputs; no two are the same */
+  /* For a cache. It differs if any op, attribute, type, shape or connection does, also between
+   * processes. It says which inputs are constant, but not what they hold. */
+  const char* key;
+} TenonGraph;
+
 /* ---- Kernels -------------------------------------------------------------------------------- */
 
 /* One use of an op. The host has checked it against the op's definition and inferred the outputs.
@@ -310,6 +340,7 @@ typedef struct TenonNode {
   int32_t num_attrs;
   const TenonLoopProgram* loop; /* for TENON_OP_LOOP; otherwise NULL */
   const int64_t* loop_params;   /* from `bind` on */
+  const TenonGraph* graph;      /* for TENON_OP_GRAPH; otherwise NULL */
 } TenonNode;
 
 /* The configuration of one run. A change of it binds the kernels again but does not prepare them
@@ -326,6 +357,10 @@ typedef struct TenonSettings {
   /* The user insists on generated code. A TENON_KERNEL_JIT kernel that cannot make any then fails
    * at `prepare`, rather than go on another way. It never changes for a program. */
   int32_t must_compile;
+  /* BFLOAT16 or HALF if the user permits float32 work to be done in that type; otherwise INVALID. A
+   * kernel that does so says it in TenonBound. From `prepare` on; it never changes for a program.
+   */
+  TenonDType precision;
 } TenonSettings;
 
 /* What each stage of a kernel is given. */
@@ -387,8 +422,10 @@ enum {
 
 typedef struct TenonKernel {
   size_t struct_size;
-  const char* device_type; /* one that this plugin has added */
-  const char* op;
+  /* One that this plugin has added. For an op that it has added, NULL stands for the host: CPU and
+   * REFERENCE then run the kernel as their own, and other devices fall back to it. */
+  const char* device_type;
+  const char* op;   /* the core's (docs/ops.md), TENON_OP_LOOP, TENON_OP_GRAPH, or any plugin's */
   const char* name; /* for `tenon explain`; defaults to the op */
   /* The revision of the op that the kernel was written for; 0 means the first. The host offers it
    * no node that needs a later one. */
@@ -417,6 +454,37 @@ typedef struct TenonKernel {
   TenonCode (*run)(const TenonCall* call, TenonError* error);
 } TenonKernel;
 
+/* ---- New ops -------------------------------------------------------------------------------- */
+
+#define TENON_MAX_RANK 32
+
+typedef struct TenonType {
+  TenonDType dtype;
+  int32_t rank;
+  int64_t dims[TENON_MAX_RANK];
+} TenonType;
+
+/* An op without effects: equal inputs give equal outputs. */
+typedef struct TenonOp {
+  size_t struct_size;
+  const char* name; /* with a domain, as an ONNX model calls it: "com.acme.Scale" */
+  int32_t num_inputs;
+  int32_t num_optional_inputs; /* how many of the last may be absent */
+  int32_t num_outputs;
+  int32_t num_attrs;
+  /* With their defaults; one whose `values` is NULL is required. Each is a STRING, INT, FLOAT, BOOL
+   * or TYPE, or a list of INT. */
+  const TenonAttr* attrs;
+  /* Checks the inputs and attributes of `node`, whose `outputs` is still NULL, and gives their
+   * types.
+   *
+   * A dimension that is not yet known arrives as a negative number, the same for dimensions that
+   * are surely equal. If `infer` only copies such numbers, one program serves every size. If it
+   * fails or gives any other negative number, it is asked again with real sizes, once for each set.
+   * In either case it sees the real sizes before a kernel is bound to them. */
+  TenonCode (*infer)(const TenonNode* node, TenonType* outputs, TenonError* error);
+} TenonOp;
+
 /* ---- Devices -------------------------------------------------------------------------------- */
 
 /* The result of `describe`. The host zeroes it, sets struct_size, and copies what it points to
@@ -429,6 +497,10 @@ typedef struct TenonKernel {
  *   determinism         BOOL    see TenonSettings
  *   xla                 BOOL    its loop kernel takes fused regions
  *   why_no_xla          STRING  for the user who asks for them in vain
+ *   static_shapes       BOOL    all dimensions are known from `accept` on: the host makes a program
+ *                               for each set of shapes
+ *   needs_precision     STRING  "bfloat16" or "float16": it does all float32 work in that type, so
+ *                               it cannot be used unless that is permitted, and `auto` passes it by
  *   gpu                 BOOL    the device also answers to the type GPU
  *   compute_capability  INT     a list: major and minor
  *   memory              INT     the size of its own memory, in bytes */
@@ -476,6 +548,10 @@ typedef struct TenonDeviceType {
   TenonCode (*create_queue)(void* device, void** queue, TenonError* error);
   void (*destroy_queue)(void* device, void* queue);
   TenonCode (*wait)(void* device, void* queue, TenonError* error);
+
+  /* Optional: the most that `describe` gives as a preference. Where another type has a device above
+   * it, `auto` does not start this one's driver. */
+  int32_t highest_preference;
 } TenonDeviceType;
 
 /* ---- Registration --------------------------------------------------------------------------- */
@@ -504,6 +580,7 @@ typedef struct TenonHost {
   void (*declare_plugin)(const struct TenonHost* host, const TenonPluginInfo* info);
   void (*add_device_type)(const struct TenonHost* host, const TenonDeviceType* type);
   void (*add_kernel)(const struct TenonHost* host, const TenonKernel* kernel);
+  void (*add_op)(const struct TenonHost* host, const TenonOp* op);
 } TenonHost;
 
 /* The entry point. */
