@@ -143,6 +143,7 @@ def test_a_fault_of_the_merged_step_alone(tenon):
     assert compare(tenon, LAYER, *suspect("bias"), "--no-optimize")["agree"]
 
 
+@pytest.mark.requires_xla
 def test_a_fault_of_fusion_is_cut_down_to_the_ops_that_it_needs(tenon):
     region = """input %x: float32[8]
         %a = Tanh(%x)  %b = Mul(%a, %x)  %c = Exp(%b)  %d = Neg(%c)  %e = Add(%d, %a)  %f = Tanh(%e)

@@ -38,6 +38,15 @@ def entries(tenon):
     return {path: path.stat().st_ino for path in (tenon.folder / "cache").glob("opencl/*")}
 
 
+def test_it_conforms_on_a_part_of_the_suite(opencl):
+    """The whole suite has PoCL compile hundreds of kernels; docs/opencl.md has the command."""
+    parts = ["Device", "MatMul/float32", "Gather/float32", "Reduce/int32", "Tanh/float32"]
+    filters = [word for part in parts for word in ("--filter", part)]
+    report = opencl.json("check", PLUGIN, "--timeout", 300, *filters)
+    passed = {case["op"] for case in report["cases"] if case["outcome"] == "passed"}
+    assert passed == {part.split("/")[0] for part in parts}
+
+
 def test_it_is_listed_with_its_capabilities(opencl):
     devices = {device["name"]: device for device in opencl.json("devices")["devices"]}
     capabilities = devices["OPENCL:0"]["capabilities"]
