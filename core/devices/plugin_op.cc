@@ -42,12 +42,44 @@ std::span<const int64_t> dims_of(const TenonType& type) {
   return std::span(type.dims).first(type.rank);
 }
 
+// What a plugin says of stand-ins is a guess: it may have taken their minimum with a number, say.
+// The guard outlives the node, whose shape may be all that the program uses.
+Guard same_types_for_real_sizes(const Node& node, const Shape& unknown, const Types& guessed) {
+  Guard guard{.kind = Guard::kTested, .test_key = node.op->name};
+  std::set<std::string> symbols;
+  for (const Dim& dim : unknown) dim.collect_symbols(symbols);
+  for (const std::string& symbol : symbols) guard.dim = guard.dim + Dim::symbol(symbol);
+  std::vector<std::optional<TensorType>> operands;
+  for (const Value input : node.inputs) {
+    operands.push_back(input ? std::optional(input.type()) : std::nullopt);
+    guard.test_key += input ? to_string(input.type()) : "_";
+  }
+  for (const auto& [name, value] : node.attrs) guard.test_key += identity_key(value) + ";";
+
+  guard.test = [op = node.op, attrs = node.attrs, operands, guessed](const SymbolValues& values) {
+    const auto real = [&](const TensorType& type) {
+      return TensorType{type.dtype, to_shape(evaluate(type.shape, values))};
+    };
+    const auto agrees = [&] {
+      Graph graph;
+      Values inputs;
+      for (const auto& type : operands)
+        inputs.push_back(type ? graph.add_input("", real(*type)) : Value());
+      return std::ranges::equal(graph.add_node(*op, inputs, attrs), guessed, {}, &Value::type,
+                                real);
+    };
+    return catching(agrees).value_or(false);
+  };
+  return guard;
+}
+
 }  // namespace
 
 PluginOp::PluginOp(const TenonOp& abi)
     : def_{.name = abi.name != nullptr ? abi.name : "",
            .num_inputs = abi.num_inputs,
            .num_optional = abi.num_optional_inputs,
+           .traits = kRunTime,
            .infer = infer,
            .plugin = this},
       num_outputs_(abi.num_outputs),
@@ -65,6 +97,11 @@ PluginOp::PluginOp(const TenonOp& abi)
                  for (const TenonAttr& attr : std::span(abi.attrs, abi.num_attrs))
                    def_.attrs.push_back(to_attr_def(attr));
                });
+}
+
+void PluginOp::add_host_kernel(Kernel kernel) {
+  insert_kernel(host_kernels_, std::move(kernel));
+  def_.traits &= ~kRunTime;  // constant work is the host's
 }
 
 std::vector<TenonType> PluginOp::ask(const Node& node,
@@ -85,6 +122,8 @@ std::vector<TenonType> PluginOp::ask(const Node& node,
   for (const TenonType& type : types) {
     if (type.rank < 0 || type.rank > TENON_MAX_RANK)
       fail(StatusCode::kInternal, "the plugin gave an output the rank ", type.rank);
+    if (type.dtype == TENON_DT_RESOURCE || type.dtype == TENON_DT_VARIANT)
+      fail(StatusCode::kInternal, "the plugin gave an output a type that no kernel can write");
   }
   return types;
 }
@@ -100,7 +139,9 @@ Types PluginOp::infer(const Node& node) {
     for (size_t i = 0; i < unknown.size(); ++i) {
       if (size == stand_in(i)) return unknown[i];
     }
-    if (size < 0) fail(StatusCode::kInternal, "the plugin gave an output the dimension ", size);
+    // A product of two stand-ins is positive.
+    if (size < 0 || (!unknown.empty() && size >= -stand_in(0)))
+      fail(StatusCode::kInternal, "the plugin gave an output the dimension ", size);
     return size;
   };
   try {
@@ -109,28 +150,12 @@ Types PluginOp::infer(const Node& node) {
       TensorType& result = types.emplace_back(TensorType{static_cast<DType>(type.dtype)});
       std::ranges::transform(dims_of(type), std::back_inserter(result.shape), dim_for);
     }
+    if (!unknown.empty()) (void)node.graph->assume(same_types_for_real_sizes(node, unknown, types));
     return types;
   } catch (const Error&) {
     node.graph->fixed(unknown);
     throw;
   }
-}
-
-void PluginOp::check_bound(const Node& node, const SymbolValues& symbols) const {
-  with_context([&] { return describe(node); },
-               [&] {
-                 const std::vector<TenonType> types =
-                     ask(node, [&](const Dim& dim) { return dim.evaluate(symbols); });
-                 for (size_t i = 0; i < types.size(); ++i) {
-                   const Ints earlier = evaluate(node.types[i].shape, symbols);
-                   if (std::ranges::equal(dims_of(types[i]), earlier) &&
-                       static_cast<DType>(types[i].dtype) == node.types[i].dtype)
-                     continue;
-                   fail(StatusCode::kInternal, "the plugin gives output ", i, " the shape [",
-                        join(dims_of(types[i])), "], but gave it ", to_string(node.types[i]),
-                        " while the sizes were unknown");
-                 }
-               });
 }
 
 }  // namespace tenon

@@ -23,11 +23,8 @@ class PluginOp {
   const OpDef& def() const { return def_; }
 
   // Only while the plugin is being loaded.
-  void add_host_kernel(Kernel kernel) { insert_kernel(host_kernels_, std::move(kernel)); }
+  void add_host_kernel(Kernel kernel);
   std::span<const Kernel> host_kernels() const { return host_kernels_; }
-
-  // Shows the plugin the node with its real sizes. Throws if it objects, or now gives other types.
-  void check_bound(const Node& node, const SymbolValues& symbols) const;
 
  private:
   static Types infer(const Node& node);

@@ -157,6 +157,7 @@ void Registry::set_option(const std::string& name, const std::string& value) {
   for (const auto& type : plugin->device_types) {
     for (const auto& device : type->devices()) device->refresh();
   }
+  preferred_ = nullptr;
   ++options_version_;
 }
 

@@ -60,6 +60,7 @@ std::string describe(const Node& node) {
 
 bool Guard::holds(const SymbolValues& values) const {
   if (kind == kFixed) return false;
+  if (kind == kTested) return test(values);
   // After an overflow, the trace with the numbers in place says which node is at fault.
   const StatusOr<int64_t> value = catching([&] { return dim.evaluate(values); });
   return value.ok() && (kind == kZero ? *value == 0 : *value >= 0);
@@ -153,18 +154,18 @@ Value Graph::add_sizes(const TensorType& type, const Shape& values) {
 bool Graph::assume(const Guard& guard) {
   const int64_t low = guard.dim.lower_bound();
   const int64_t high = guard.dim.upper_bound();
-  if (guard.kind == Guard::kFixed) {
+  if (guard.kind == Guard::kFixed || guard.kind == Guard::kTested) {
     if (guard.dim.is_constant()) return true;
   } else {
     if (high < 0 || (guard.kind == Guard::kZero && low > 0)) return false;
     if (low >= 0 && (guard.kind == Guard::kNonNegative || high == 0)) return true;
   }
   // a == b and b == a are one guard.
-  std::string text = guard.dim.to_string();
+  std::string text = guard.dim.to_string() + guard.test_key;
   if (guard.kind == Guard::kZero) text = std::max(text, (-guard.dim).to_string());
   const auto [entry, is_new] = guard_positions_.emplace(cat(guard.kind, ":", text), guards_.size());
-  if (is_new) guards_.push_back({guard.kind, guard.dim, true});
-  if (!is_inferring_) guards_[entry->second].is_implied = false;
+  if (is_new) guards_.emplace_back(guard).is_implied = true;
+  if (!is_inferring_ && guard.kind != Guard::kTested) guards_[entry->second].is_implied = false;
   return true;
 }
 

@@ -85,7 +85,8 @@ struct Guard {
   enum Kind {
     kZero,
     kNonNegative,
-    kFixed,  // never holds: the trace could not go on without the value of `dim`
+    kFixed,   // never holds: the trace could not go on without the value of `dim`
+    kTested,  // `test` decides, and `dim` only names the symbols that it reads
   };
 
   bool holds(const SymbolValues& values) const;
@@ -94,6 +95,8 @@ struct Guard {
   Dim dim;
   // Only a type rule made it, so adding the same nodes to another graph makes it again if need be.
   bool is_implied = false;
+  std::function<bool(const SymbolValues&)> test;
+  std::string test_key;  // tells tests apart
 };
 
 // Thrown by Graph::fixed to end a trace early. It is no error, and no std::exception.

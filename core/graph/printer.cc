@@ -22,6 +22,7 @@ class Printer {
       text += cat("input ", names_[input.id()], ": ", to_string(input.type()), "\n");
     }
     for (const Guard& guard : graph_.guards()) {
+      if (guard.kind == Guard::kTested) continue;  // its node makes it again
       const char* test = guard.kind == Guard::kZero ? "== 0" : ">= 0";
       text += cat("guard ", guard.dim.to_string(), " ",
                   guard.kind == Guard::kFixed ? "fixed" : test, "\n");

@@ -56,18 +56,20 @@ AbiNode::AbiNode(const Node& node, const KernelForm& form, const SymbolValues* s
 
 void AbiNode::add_graph(const Partition& partition) {
   graph_nodes_.reserve(partition.members.size());
+  key_ = partition.key;
   for (const Partition::Member& member : partition.members) {
     members_.push_back(std::make_unique<AbiNode>(*member.node, KernelForm(), symbols_));
     graph_nodes_.push_back({sizeof(TenonGraphNode), members_.back()->get(), member.inputs.data(),
                             member.outputs.data()});
     graph_pointers_.push_back(&graph_nodes_.back());
+    if (symbols_ != nullptr) key_ += cat(" ", join(members_.back()->ints_));
   }
   graph_ = {.struct_size = sizeof graph_,
             .nodes = graph_pointers_.data(),
             .num_nodes = static_cast<int32_t>(members_.size()),
             .num_values = partition.num_values,
             .outputs = partition.outputs.data(),
-            .key = partition.key.c_str()};
+            .key = key_.c_str()};
   abi_.op = TENON_OP_GRAPH;
   abi_.graph = &graph_;
 }

@@ -48,6 +48,7 @@ class AbiNode {
   std::vector<std::unique_ptr<AbiNode>> members_;
   std::vector<TenonGraphNode> graph_nodes_;
   std::vector<const TenonGraphNode*> graph_pointers_;
+  std::string key_;
   TenonGraph graph_{};
 };
 

@@ -27,9 +27,11 @@ void check_stage(const Node& node, const KernelChoice& choice, TenonCode code,
   fail(status.code(), describe(node), " on ", choice.device->name(), ": ", status.message());
 }
 
+bool is_empty(const TensorType& type) { return product(type.shape) == 0; }
+
 bool has_empty_input(const Node& node) {
   return std::ranges::any_of(node.inputs,
-                             [](Value input) { return input && product(input.shape()) == 0; });
+                             [](Value input) { return input && is_empty(input.type()); });
 }
 
 // What the host can refuse on a kernel's behalf; empty if nothing.
@@ -48,7 +50,9 @@ std::string known_objection(const Node& node, const KernelChoice& choice) {
   if (!choice.loop && abi.revision < node.op->revision) {
     return cat("the kernel is for revision ", abi.revision, " of the op, not ", node.op->revision);
   }
-  if ((abi.flags & TENON_KERNEL_EMPTY_INPUTS) == 0 && has_empty_input(node))
+  // A plugin's op has no other kernel to go to, and none is run where there is nothing to write.
+  const bool is_idle = node.op->plugin != nullptr && std::ranges::all_of(node.types, is_empty);
+  if ((abi.flags & TENON_KERNEL_EMPTY_INPUTS) == 0 && has_empty_input(node) && !is_idle)
     return "an input is empty";
   const bool last = choice.device->prefers_channels_last();
   if (node.attrs.find("channels_last") != nullptr && node.attr<bool>("channels_last") != last) {
@@ -139,13 +143,6 @@ BoundKernel::BoundKernel(const Node& node, const KernelChoice& choice,
       abi_node_(node, choice, &symbols),
       settings_(settings),
       call_(make_call(choice, abi_node_, settings_)) {
-  const auto check_plugin_op = [&](const Node& each) {
-    if (each.op->plugin != nullptr) each.op->plugin->check_bound(each, symbols);
-  };
-  check_plugin_op(node);
-  if (choice.partition) {
-    for (const Partition::Member& member : choice.partition->members) check_plugin_op(*member.node);
-  }
   call_.prepared = prepared_->state();
   if (const auto bind = choice.kernel->abi.bind) {
     TenonError error{};

@@ -24,7 +24,7 @@ bool is_shape_arithmetic(const Node& node, int depth = 0) {
   const auto from_shapes = [&](Value input) {
     return !input || is_shape_arithmetic(input.node(), depth + 1);
   };
-  return depth < kMaxShapeArithmeticDepth && !node.inputs.empty() &&
+  return depth < kMaxShapeArithmeticDepth && !node.inputs.empty() && !node.op->has(kRunTime) &&
          std::ranges::all_of(node.types, small) && std::ranges::all_of(node.inputs, from_shapes);
 }
 

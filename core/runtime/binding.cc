@@ -84,12 +84,21 @@ class Binder {
 
   // Once the dimension is a constant 0, placement finds a kernel that can cope.
   std::optional<Miss> unexpected_empty_input(const Node& node) const {
-    if ((plan_.assignment(node).choice.kernel->abi.flags & TENON_KERNEL_EMPTY_INPUTS) != 0)
-      return std::nullopt;
+    const KernelChoice& choice = plan_.assignment(node).choice;
+    if ((choice.kernel->abi.flags & TENON_KERNEL_EMPTY_INPUTS) != 0) return std::nullopt;
+    if (!choice.partition) return empty_input(node);
+    for (const Partition::Member& member : choice.partition->members) {
+      if (std::optional<Miss> miss = empty_input(*member.node)) return miss;
+    }
+    return std::nullopt;
+  }
+
+  std::optional<Miss> empty_input(const Node& node) const {
     for (const Value input : node.inputs) {
       if (!input) continue;
       for (const Dim& dim : input.shape()) {
-        if (dim.evaluate(bound_.symbols) == 0) return miss_on(dim, bound_.symbols);
+        if (!dim.is_constant() && dim.evaluate(bound_.symbols) == 0)
+          return miss_on(dim, bound_.symbols);
       }
     }
     return std::nullopt;

@@ -11,6 +11,9 @@
 namespace tenon {
 namespace {
 
+// It keeps the work linear in the size of the graph.
+constexpr int kMaxRounds = 8;
+
 const OpDef& partition_op() {
   static const auto* const op = new OpDef{.name = "Partition"};
   return *op;
@@ -34,10 +37,8 @@ class Partitioner {
 
   std::vector<const Node*> run() {
     assign_levels();
-    for (const std::vector<const Node*>& piece : connected_pieces()) {
-      if (!is_worth_the_transfers(piece)) give_to_host(piece);
-    }
-    assign_levels();
+    // A piece that goes to the host may strand its neighbours.
+    for (int round = 0; round < kMaxRounds && drop_stranded_pieces(); ++round) assign_levels();
     std::map<int, std::vector<const Node*>> by_level;
     for (const Node* node : nodes_) by_level[level(node)].push_back(node);
     std::vector<const Node*> steps;
@@ -58,7 +59,7 @@ class Partitioner {
 
   bool is_fallback(const Node* node) const {
     return levels_.contains(node) && !node->op->has(kBuiltIn) &&
-           plan_.assignment(*node).is_fallback;
+           !plan_.assignment(*node).refusal.empty();
   }
 
   // Inputs and constants have 0, and so has null, which stands for the graph's outputs.
@@ -129,16 +130,25 @@ class Partitioner {
     return !touches_fallback || piece.size() >= crossing.size();
   }
 
-  void give_to_host(const std::vector<const Node*>& piece) {
+  // Whether there were any.
+  bool drop_stranded_pieces() {
+    bool has_dropped = false;
+    for (const std::vector<const Node*>& piece : connected_pieces())
+      has_dropped |= !is_worth_the_transfers(piece) && give_to_host(piece);
+    return has_dropped;
+  }
+
+  bool give_to_host(const std::vector<const Node*>& piece) {
     std::vector<Assignment> assignments;
     for (const Node* node : piece) {
       StatusOr<Assignment> assignment = placer_.try_assign_to_host(*node);
-      if (!assignment.ok()) return;
+      if (!assignment.ok()) return false;
       assignments.push_back(*std::move(assignment));
       assignments.back().refusal = "it would cost more to move its operands";
     }
     for (size_t i = 0; i < piece.size(); ++i)
       plan_.assignments[piece[i]->first_value_id] = std::move(assignments[i]);
+    return true;
   }
 
   const Node& add_partition(const std::vector<const Node*>& members) {

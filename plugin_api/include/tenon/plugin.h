@@ -320,8 +320,8 @@ typedef struct TenonGraph {
   int32_t num_nodes;
   int32_t num_values;     /* the partition's inputs are the first of them, in order */
   const int32_t* outputs; /* the value of each of the partition's outputs; no two are the same */
-  /* For a cache. It differs if any op, attribute, type, shape or connection does, also between
-   * processes. It says which inputs are constant, but not what they hold. */
+  /* For a cache. It differs if any op, attribute, type, connection or shape known so far does, also
+   * between processes. It says which inputs are constant, but not what they hold. */
   const char* key;
 } TenonGraph;
 
@@ -408,8 +408,8 @@ typedef struct TenonBound {
 } TenonBound;
 
 enum {
-  /* The kernel copes with an input that has no elements. Without this flag it never sees one.
-   * No kernel is bound or run when all its outputs are empty. */
+  /* The kernel copes with an input that has no elements. Without this flag it is never bound to
+   * one. No kernel is bound or run when all its outputs are empty. */
   TENON_KERNEL_EMPTY_INPUTS = 1 << 0,
   /* The kernel uses `fault_word`. One that works at once can return its error instead. */
   TENON_KERNEL_REPORTS_FAULTS = 1 << 1,
@@ -479,9 +479,8 @@ typedef struct TenonOp {
    * types.
    *
    * A dimension that is not yet known arrives as a negative number, the same for dimensions that
-   * are surely equal. If `infer` only copies such numbers, one program serves every size. If it
-   * fails or gives any other negative number, it is asked again with real sizes, once for each set.
-   * In either case it sees the real sizes before a kernel is bound to them. */
+   * are surely equal. The answer is then a guess, and `infer` is asked again for each set of real
+   * sizes. If it only copies such numbers, the guess holds and one program serves every size. */
   TenonCode (*infer)(const TenonNode* node, TenonType* outputs, TenonError* error);
 } TenonOp;
 
@@ -501,6 +500,8 @@ typedef struct TenonOp {
  *                               for each set of shapes
  *   needs_precision     STRING  "bfloat16" or "float16": it does all float32 work in that type, so
  *                               it cannot be used unless that is permitted, and `auto` passes it by
+ *   assumes_finite      STRING  the ops or kernels, separated by commas, whose results may differ
+ *                               where values are not finite
  *   gpu                 BOOL    the device also answers to the type GPU
  *   compute_capability  INT     a list: major and minor
  *   memory              INT     the size of its own memory, in bytes */

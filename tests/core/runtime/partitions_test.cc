@@ -9,12 +9,16 @@
 namespace tenon::test {
 namespace {
 
+std::set<std::string> bound_keys;
+
 // Takes Neg, Relu, Add without broadcasting, and a MatMul of matrices. It works in full precision.
+// It also claims Slice of a matrix and Reduce, which it must never have to run.
 class Interpreter {
  public:
   static void accept(const plugin::Call& call) {
-    const std::set<std::string_view> ops = {"Neg", "Relu", "Add", "MatMul"};
-    if (!ops.contains(call.op())) plugin::decline("no such layer");
+    const std::set<std::string_view> ops = {"Neg", "Relu", "Add", "MatMul", "Slice", "Reduce"};
+    if (!ops.contains(call.op()) || (call.op() == "Slice" && call.output().rank() != 2))
+      plugin::decline("no such layer");
   }
 
   explicit Interpreter(const plugin::Call& call) : constants_(call.node().graph->num_values) {
@@ -30,6 +34,10 @@ class Interpreter {
   }
 
   plugin::Launch bind(const plugin::Call& call) const {
+    const TenonGraph& graph = *call.node().graph;
+    bound_keys.insert(graph.key);
+    for (const TenonGraphNode* member : std::span(graph.nodes, graph.num_nodes))
+      EXPECT_GT(plugin::Node(member->node).input(0).size(), 0);
     return {.run = [this](const plugin::Call& step) { run(step); },
             .algorithm = std::string(name(static_cast<DType>(call.settings().precision)))};
   }
@@ -155,6 +163,22 @@ TEST_F(Partitions, NoTensorIsBouncedForOneCheapOp) {
   EXPECT_EQ(steps_of(start + "%a = Neg(%s) %b = Add(%a, %a) %m = Relu(%b)" + end),
             "Sin (Neg Add Relu) Cos");
   EXPECT_EQ(steps_of("input %x: float32[n] %y = Neg(%x) return %y"), "(Neg)");
+  // Neg is stranded only once Add has gone.
+  EXPECT_EQ(steps_of(start + "%a = Neg(%x) %m = Add(%a, %s)" + end), "Sin Neg Add Cos");
+}
+
+TEST_F(Partitions, NoMemberIsBoundToAnEmptyInput) {
+  const Model model = load(R"(input %x: float32[2, n]
+                              %a = Slice(%x) {starts = [0, 1], sizes = [2, n - 1], steps = [1, 1]}
+                              %b = Reduce(%a) {kind = "sum", axes = [1]} return %b)");
+  EXPECT_EQ(run_text(model, {"float32[2, 1]{1, 2}"}), "float32[2, 1]{0, 0}");
+}
+
+TEST_F(Partitions, HaveAKeyForEachBoundShape) {
+  const Model model = load("input %x: float32[n] %y = Neg(%x) return %y");
+  bound_keys.clear();
+  for (const int64_t size : {2, 3}) run(model, random_inputs(model, size));
+  EXPECT_EQ(bound_keys.size(), 2);
 }
 
 TEST_F(Partitions, OfRandomGraphsMatchTheReference) {

@@ -117,11 +117,84 @@ TEST_F(PluginOps, GetRealSizesForArithmeticAndForComparisons) {
       "one shift for each row"));
 }
 
-TEST_F(PluginOps, AShapeThatWasWrongWhileUnknownIsAnErrorAndNoOverrun) {
-  const Model model = model_of(repeat("[n, 1]", "times = 2, careless = true"));
-  EXPECT_TRUE(is_error(model.run({{"x", tensor_of("int32[3, 1]{1, 2, 3}")}}).status(),
-                       errors::INTERNAL,
-                       "the shape [3, 2], but gave it int32[1, 2] while the sizes were unknown"));
+TEST_F(PluginOps, AShapeThatWasWrongWhileUnknownIsAskedForAgain) {
+  const std::string careless = R"(input %x: int32[n, 1]
+                                  %y, %same = "test.Repeat"(%x) {times = 2, careless = true} )";
+  EXPECT_EQ(run_text(model_of(careless + "return %y"), {"int32[3, 1]{1, 2, 3}"}),
+            "int32[3, 2]{1, 1, 2, 2, 3, 3}");
+}
+
+// The op `name` of a matrix of any shape. With `only_its_size`, the op itself is never run.
+class Resizing : public Source {
+ public:
+  explicit Resizing(const char* name, bool only_its_size = false)
+      : name_(name), only_its_size_(only_its_size) {}
+
+  const Signature& signature() const override { return signature_; }
+  Values trace(Graph& graph, const Values& inputs) const override {
+    const Value y = graph.add_node(*find_any_op(name_), inputs, {})[0];
+    return {only_its_size_ ? graph.add_sizes({DType::int64, {1}}, y.shape()) : y};
+  }
+
+ private:
+  const char* name_;
+  bool only_its_size_;
+  Signature signature_{.inputs = {{"x", DType::int32, std::vector<Extent>(2)}}, .outputs = {{"y"}}};
+};
+
+template <int64_t (*size)(const plugin::Operand&), TenonDType kType>
+void infer_prefix(const plugin::Node& node, std::span<TenonType> outputs) {
+  outputs[0] = {kType, 1, {size(node.input(0))}};
+}
+
+void run_prefix(const plugin::Call& call) {
+  std::copy_n(call.input(0).data<int32_t>(), call.output().size(), call.output().data<int32_t>());
+}
+
+template <int64_t (*size)(const plugin::Operand&), TenonDType kType = TENON_DT_INT32>
+void add_prefix_op(plugin::Registrar& registrar, const char* name) {
+  registrar.add_op<infer_prefix<size, kType>>({.name = name, .num_inputs = 1, .num_outputs = 1});
+  registrar.add_function<run_prefix>({.op = name});
+}
+
+int64_t all_elements(const plugin::Operand& x) { return x.size(); }
+int64_t at_most_two(const plugin::Operand& x) { return std::min<int64_t>(x.dim(1), 2); }
+int64_t all_but_one(const plugin::Operand& x) { return std::max<int64_t>(x.dim(1) - 1, 0); }
+
+class ResizingOps : public testing::Test {
+ protected:
+  void SetUp() override {
+    check(load(Registry::global(), "resizing", [](plugin::Registrar& registrar) {
+      add_prefix_op<all_elements>(registrar, "test.Flatten");
+      add_prefix_op<at_most_two>(registrar, "test.Head");
+      add_prefix_op<all_but_one>(registrar, "test.DropLast");
+      add_prefix_op<all_elements, TENON_DT_RESOURCE>(registrar, "test.Handles");
+      registrar.add_device_type({.name = "KEEPER"});
+      add_prefix_op<all_elements>(registrar, "test.OnDeviceOnly");
+    }));
+  }
+
+  static std::string result(const Resizing& source, const char* x = "int32[1, 4]{1, 2, 3, 4}") {
+    return run_text(unwrap(Model::create(std::make_shared<Resizing>(source))), {x});
+  }
+};
+
+TEST_F(ResizingOps, MayComputeAnythingFromUnknownDimensions) {
+  EXPECT_EQ(result(Resizing("test.Flatten")), "int32[4]{1, 2, 3, 4}");
+  EXPECT_EQ(result(Resizing("test.Head")), "int32[2]{1, 2}");
+  EXPECT_EQ(result(Resizing("test.DropLast")), "int32[3]{1, 2, 3}");
+  EXPECT_EQ(result(Resizing("test.Head", true)), "int64[1]{2}");
+  EXPECT_EQ(result(Resizing("test.Flatten"), "int32[0, 4]{}"), "int32[0]{}");
+}
+
+TEST_F(ResizingOps, CannotMakeResources) {
+  EXPECT_TRUE(is_error(catching([] { result(Resizing("test.Handles")); }), errors::INTERNAL,
+                       "a type that no kernel can write"));
+}
+
+TEST_F(ResizingOps, WithoutAHostKernelTakeConstantsOnTheirDevice) {
+  const std::string text = R"(%y = "test.OnDeviceOnly"(int32[1, 2]{5, 6}) return %y)";
+  EXPECT_EQ(run_text(model_of(text, {.device = "KEEPER"})), "int32[2]{5, 6}");
 }
 
 TEST_F(PluginOps, OnConstantsAreComputedOnce) {

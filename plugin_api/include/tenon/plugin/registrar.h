@@ -72,7 +72,7 @@ class Registrar {
   // Kernels that name no device type belong to the one added last, or else to the host.
   void add_device_type(TenonDeviceType type) {
     type.struct_size = sizeof type;
-    device_type_ = type.name;
+    device_type_ = type.name != nullptr ? type.name : "";
     host_->add_device_type(host_, &type);
   }
 
@@ -99,7 +99,8 @@ class Registrar {
 
   void add(TenonKernel kernel) {
     kernel.struct_size = sizeof kernel;
-    if (kernel.device_type == nullptr) kernel.device_type = device_type_;
+    if (kernel.device_type == nullptr && !device_type_.empty())
+      kernel.device_type = device_type_.c_str();
     host_->add_kernel(host_, &kernel);
   }
 
@@ -151,7 +152,7 @@ class Registrar {
   static void launch(const Call& call) { static_cast<const Launch*>(call.raw().bound)->run(call); }
 
   const TenonHost* host_;
-  const char* device_type_ = nullptr;
+  std::string device_type_;
 };
 
 }  // namespace tenon::plugin
