@@ -48,35 +48,49 @@ Shape windowed_shape(const Node& node, const Shape& window) {
   return shape;
 }
 
-// [N, spatial..., C] becomes [N, count, window, count, window, ..., C].
+// [N, spatial..., C] becomes [N, counts..., taps, C], where `taps` runs over a window's elements.
 Value gather_windows(Value x, double fill, const Shape& window, const Attrs& attrs) {
   const auto around = [&](const char* side) {
     return concatenated(concatenated({0}, attrs.get<Shape>(side)), {0});
   };
   x = pad(x, scalar_like(x, fill), around("low"), around("high"));
-  Graph& graph = x.graph();
-  for (int64_t i = 0; i < std::ssize(window); ++i) {
-    const int64_t axis = 1 + 2 * i;
-    const Dim count = window_count(x.dim(axis), window[i], attrs, i);
-    const Value starts = iota(graph, count) * dim_value(graph, attrs.get<Ints>("strides")[i]);
-    const Value taps = iota(graph, window[i]) * dim_value(graph, attrs.get<Ints>("dilations")[i]);
-    x = gather(x, reshape(starts, {count, 1}) + taps, axis);
-  }
-  return x;
-}
+  const int64_t spatial = std::ssize(window);
+  const auto& strides = attrs.get<Ints>("strides");
+  Shape points = {x.dim(0)};
+  for (int64_t i = 0; i < spatial; ++i)
+    points.push_back(window_count(x.dim(1 + i), window[i], attrs, i));
+  const Shape shape = concatenated(points, {product(window), x.dim(-1)});
 
-// first, first + 2, ...: with 1 the count axes of `gather_windows`, with 2 its window axes.
-Ints every_other_axis(int64_t first, int64_t spatial) {
-  Ints axes = axis_range(0, spatial);
-  for (int64_t& axis : axes) axis = first + 2 * axis;
-  return axes;
+  if (product(window) == 1) {
+    if (std::ranges::max(strides) == 1) return reshape(x, shape);
+    Ints steps(x.rank(), 1);
+    std::ranges::copy(strides, steps.begin() + 1);
+    const Attrs every_nth = {{"starts", Shape(x.rank(), 0)},
+                             {"sizes", concatenated(points, {x.dim(-1)})},
+                             {"steps", steps}};
+    return reshape(emit("Slice", {x}, every_nth), shape);
+  }
+
+  // One gather from the flattened image moves each element once, and keeps its channels together.
+  Graph& graph = x.graph();
+  Value places = dim_value(graph, 0);  // [counts..., window...]
+  const auto add_axis = [&](int64_t axis, const Dim& size, const Dim& step) {
+    Shape along(2 * spatial, 1);
+    along[axis] = size;
+    places = places + reshape(iota(graph, size), along) * dim_value(graph, step);
+  };
+  for (int64_t i = 0; i < spatial; ++i) {
+    const Dim pitch = product(subshape(x.shape(), 2 + i, 1 + spatial));
+    add_axis(i, points[1 + i], pitch * strides[i]);
+    add_axis(spatial + i, window[i], pitch * attrs.get<Ints>("dilations")[i]);
+  }
+  const Value flat =
+      reshape(x, {x.dim(0), product(subshape(x.shape(), 1, 1 + spatial)), x.dim(-1)});
+  return gather(flat, reshape(places, subshape(shape, 1, 2 + spatial)), 1);
 }
 
 // [N, counts...] of a result of `gather_windows`.
-Shape positions(Value windows) {
-  return concatenated({windows.dim(0)},
-                      permuted(windows.shape(), every_other_axis(1, windows.rank() / 2 - 1)));
-}
+Shape positions(Value windows) { return subshape(windows.shape(), 0, windows.rank() - 2); }
 
 // Makes a decomposition for either layout from one for channels last.
 template <Value (*body)(const Values&, const Attrs&)>
@@ -107,25 +121,34 @@ Types infer_conv(const Node& node) {
 // For each group, a matrix with one window a row times the matrix of that group's weights.
 Value conv(const Values& in, const Attrs& attrs) {
   const Value w = in[1];
-  const int64_t spatial = w.rank() - 2;
   const Dim groups = attrs.get<int64_t>("groups");
+  const Dim filters = floor_div(w.dim(0), groups);
   const Shape window = subshape(w.shape(), 2, w.rank());
+  const Dim taps = product(window);
+  const Dim depth = taps * w.dim(1);
   const Value windows = gather_windows(in[0], 0, window, attrs);
   const Shape points = positions(windows);
+  const Value weights = transpose(w, to_channels_last(w.rank()));
+  const auto multiply = [](Value a, Value b) {
+    return emit("MatMul", {a, b}, {{"transpose_b", true}});
+  };
 
-  const int64_t group_axis = windows.rank() - 1;
-  const Value split =
-      reshape(windows, concatenated(subshape(windows.shape(), 0, group_axis), {groups, w.dim(1)}));
-  Ints order = {group_axis, 0};
-  for (const int64_t axis : every_other_axis(1, spatial)) order.push_back(axis);
-  order.push_back(group_axis + 1);
-  for (const int64_t axis : every_other_axis(2, spatial)) order.push_back(axis);
+  // Nothing follows the product, so an epilogue can join it.
+  if (groups == 1)
+    return multiply(reshape(windows, concatenated(points, {depth})),
+                    reshape(weights, {filters, depth}));
 
-  const Dim depth = w.dim(1) * product(window);
-  const Value rows = reshape(transpose(split, order), {groups, product(points), depth});
-  const Value weights = reshape(w, {groups, floor_div(w.dim(0), groups), depth});
-  const Value y = emit("MatMul", {rows, weights}, {{"transpose_b", true}});
-  return reshape(transpose(y, {1, 0, 2}), concatenated(points, {w.dim(0)}));
+  const Shape shape = concatenated(points, {w.dim(0)});
+  if (w.dim(1) == 1) {
+    // Each channel on its own is too thin for a product, and a compiler makes one loop of this.
+    const Value spread = reshape(widened(windows), concatenated(windows.shape(), {1}));
+    const Value factors = transpose(reshape(widened(w), {groups, filters, taps}), {2, 0, 1});
+    return reshape(cast(reduce(spread * factors, "sum", {windows.rank() - 2}), w.dtype()), shape);
+  }
+  const Value split = reshape(windows, {product(points), taps, groups, w.dim(1)});
+  const Value rows = reshape(transpose(split, {2, 0, 1, 3}), {groups, product(points), depth});
+  return reshape(transpose(multiply(rows, reshape(weights, {groups, filters, depth})), {1, 0, 2}),
+                 shape);
 }
 
 template <Domain domain>
@@ -137,7 +160,7 @@ Types infer_pool(const Node& node) {
 
 Value pool(Value x, const std::string& kind, double fill, const Attrs& attrs) {
   const Value windows = gather_windows(x, fill, to_shape(attrs.get<Ints>("window")), attrs);
-  return reshape(reduce(windows, kind, every_other_axis(2, x.rank() - 2)),
+  return reshape(reduce(windows, kind, {windows.rank() - 2}),
                  concatenated(positions(windows), {x.dim(-1)}));
 }
 
