@@ -30,6 +30,7 @@ add_library(tenon_base OBJECT
   devices/plugin_op.cc
   devices/registration.cc
   devices/registry.cc
+  devices/residence.cc
   devices/selection.cc
   graph/analysis.cc
   graph/attrs.cc
@@ -93,6 +94,7 @@ add_library(tenon SHARED
   runtime/executor.cc
   runtime/fusion.cc
   runtime/inputs.cc
+  runtime/loans.cc
   runtime/memory_planner.cc
   runtime/model.cc
   runtime/partitioning.cc

@@ -3,8 +3,10 @@
 #include <cstring>
 #include <utility>
 
+#include "core/devices/registry.h"
 #include "core/error.h"
 #include "core/tensor_parts.h"
+#include "tenon/config.h"
 
 namespace tenon {
 namespace {
@@ -137,7 +139,33 @@ bool Tensor::is_symbolic() const { return storage_ && storage_->symbol; }
 
 bool Tensor::is_read_only() const { return storage_ && storage_->is_read_only; }
 
-void* Tensor::data() const { return storage_ ? storage_->data : nullptr; }
+std::string Tensor::device() const {
+  const DeviceMemory memory =
+      catching([&] { return device_memory(*this); }).value_or(DeviceMemory());
+  return memory ? memory.device->name() : "";
+}
+
+StatusOr<Tensor> Tensor::to_device(const std::string& name) const {
+  return catching([&] {
+    expect_values(*this);
+    const Device& device = device_named(name);
+    if (!device.keeps_tensors() || info(dtype()).bits == 0) return unwrap(to_host());
+    return device_memory(*this).device == &device ? *this : copy_to(*this, &device);
+  });
+}
+
+StatusOr<Tensor> Tensor::to_host() const {
+  return catching([&] { return device_memory(*this) ? copy_to(*this, nullptr) : *this; });
+}
+
+void* Tensor::data() const {
+  if (!storage_) return nullptr;
+  if (!storage_->residence) return storage_->data;
+  const StatusOr<void*> moved = catching([&] { return storage_->residence->move_to_host(); });
+  if (!moved.ok())
+    log(LogLevel::kError, cat("cannot read ", type_string(*this), ": ", moved.status().message()));
+  return moved.value_or(nullptr);
+}
 
 std::vector<std::string_view> Tensor::strings() const {
   std::vector<std::string_view> texts;
@@ -162,9 +190,7 @@ StatusOr<Tensor> Tensor::copy() const {
     expect_values(*this);
     if (dtype() == DType::string) return unwrap(from_strings(shape(), strings()));
     if (holds_objects(dtype())) return unwrap(from_objects(dtype(), shape(), objects()));
-    Tensor result = allocate_tensor(is_dense() ? layout_ : make_layout(dtype(), shape()));
-    copy_elements(*this, result);
-    return result;
+    return copy_to(*this, device_memory(*this).device);
   });
 }
 

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "core/devices/device.h"
 #include "core/error.h"
 
 namespace tenon {
@@ -35,17 +36,19 @@ void copy_strided(const TensorLayout& source, const std::byte* from, const Tenso
   }
 }
 
-std::pair<uintptr_t, uintptr_t> extent_in_memory(const Tensor& tensor) {
-  const TensorLayout& layout = layout_of(tensor);
-  auto begin = reinterpret_cast<uintptr_t>(tensor.data());
-  if (layout.is_dense) return {begin, begin + layout.byte_size};
-  const int64_t width = info(layout.dtype).size();
-  uintptr_t end = begin + width;
-  for (size_t axis = 0; axis < layout.shape.size(); ++axis) {
-    const int64_t reach = (layout.shape[axis] - 1) * layout.strides[axis] * width;
-    (reach < 0 ? begin : end) += reach;
-  }
-  return {begin, end};
+struct Bytes {
+  const Device* device;
+  uintptr_t begin;
+  uintptr_t end;
+};
+
+Bytes extent_in_memory(const Tensor& tensor) {
+  const Device* const device = device_memory(tensor).device;
+  const auto first = reinterpret_cast<uintptr_t>(location_of(tensor));
+  // Handles that are no addresses are equal or apart.
+  if (device != nullptr && device->dlpack_device().first == 0) return {device, first, first + 1};
+  const auto [before, size] = reach_of(layout_of(tensor));
+  return {device, first - before, first - before + size};
 }
 
 void append_addresses(const Tensor& tensor, std::vector<std::pair<uintptr_t, int>>& elements) {
@@ -105,6 +108,18 @@ void expect_values(const Tensor& tensor) {
   }
 }
 
+std::pair<size_t, size_t> reach_of(const TensorLayout& layout) {
+  if (layout.is_dense) return {0, layout.byte_size};
+  const int64_t width = info(layout.dtype).size();
+  size_t before = 0;
+  size_t after = width;
+  for (size_t axis = 0; axis < layout.shape.size(); ++axis) {
+    const int64_t reach = (layout.shape[axis] - 1) * layout.strides[axis] * width;
+    (reach < 0 ? before : after) += std::abs(reach);
+  }
+  return {before, before + after};
+}
+
 void copy_elements(const Tensor& from, const Tensor& to) {
   const TensorLayout& source = layout_of(from);
   const TensorLayout& target = layout_of(to);
@@ -141,9 +156,9 @@ bool overlap(const Tensor& a, const Tensor& b) {
 }
 
 bool may_overlap(const Tensor& a, const Tensor& b) {
-  const auto [a_begin, a_end] = extent_in_memory(a);
-  const auto [b_begin, b_end] = extent_in_memory(b);
-  return std::max(a_begin, b_begin) < std::min(a_end, b_end);
+  const Bytes x = extent_in_memory(a);
+  const Bytes y = extent_in_memory(b);
+  return x.device == y.device && std::max(x.begin, y.begin) < std::min(x.end, y.end);
 }
 
 }  // namespace tenon

@@ -6,6 +6,7 @@
 #include <memory>
 #include <utility>
 
+#include "core/devices/residence.h"
 #include "core/host_memory.h"
 #include "tenon/tensor.h"
 
@@ -39,6 +40,7 @@ struct TensorStorage {
   HostMemory memory;            // unless it is borrowed
   std::shared_ptr<void> owner;  // of borrowed memory, or of what strings and objects point to
   std::shared_ptr<const Symbol> symbol;
+  std::unique_ptr<Residence> residence;  // in place of `data`, if it was made on a device
   // For a lender that makes new tensors over this storage: whether it might still make one.
   std::function<bool()> may_be_lent_again;
   std::atomic<uint64_t> id = next_id();
@@ -76,7 +78,12 @@ Tensor allocate_tensor(std::shared_ptr<const TensorLayout> layout);
 // Throws unless there is a tensor, with values.
 void expect_values(const Tensor& tensor);
 
-// Between tensors of one type and shape, with any strides. Strings and objects are only pointed to.
+// How many bytes lie before the first element, and between the lowest byte and the end of the
+// highest.
+std::pair<size_t, size_t> reach_of(const TensorLayout& layout);
+
+// Between host tensors of one type and shape, with any strides. Strings and objects are only
+// pointed to.
 void copy_elements(const Tensor& from, const Tensor& to);
 
 // Whether the spans of memory between their first and last bytes meet.

@@ -38,7 +38,9 @@ std::string to_string(const Tensor& tensor) {
   if (!tensor) return type_string(tensor);
   if (tensor.is_symbolic()) return "symbolic " + type_string(tensor);
   if (tensor.size() == 0) return type_string(tensor) + "{}";
-  const std::string values = axis_text(tensor, 0, 0);
+  const StatusOr<Tensor> readable = tensor.to_host();
+  if (!readable.ok()) return cat(type_string(tensor), " (", readable.status().message(), ")");
+  const std::string values = axis_text(*readable, 0, 0);
   return type_string(tensor) + (tensor.rank() == 0 ? cat("{", values, "}") : values);
 }
 

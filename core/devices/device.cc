@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "core/error.h"
+#include "core/fork_guard.h"
 
 namespace tenon {
 namespace {
@@ -72,6 +73,7 @@ Device::Device(const DeviceType& type, int index, const TenonDeviceInfo& info)
             info.description != nullptr ? info.description : "", capabilities_in(info)} {}
 
 Device::~Device() {
+  queue_ = nullptr;
   if (is_open_ && type_.abi().close != nullptr) type_.abi().close(handle_);
 }
 
@@ -129,6 +131,29 @@ MemoryCounter& Device::memory_counter() const {
   return has_own_memory() ? memory_counter_ : host_memory_counter();
 }
 
+bool Device::keeps_tensors() const { return type_.abi().copy_within != nullptr; }
+
+bool Device::can_record() const { return type_.abi().begin_recording != nullptr; }
+
+std::pair<int32_t, int32_t> Device::dlpack_device() const {
+  return {type_.abi().dlpack_type, index_};
+}
+
+void Device::wait_for_all() const {
+  TenonError error{};
+  check_device(*this, type_.abi().wait_for_all(handle(), &error), error);
+}
+
+void Device::run_and_wait(const std::function<void(Queue&)>& work) const {
+  const ForkGuard guard;
+  const std::lock_guard lock(queue_mutex_);
+  // One that has failed is not used again.
+  std::unique_ptr<Queue> queue = queue_ ? std::move(queue_) : std::make_unique<Queue>(*this);
+  work(*queue);
+  queue->wait();
+  queue_ = std::move(queue);
+}
+
 Queue::Queue(const Device& device) : device_(device), device_handle_(device.handle()) {
   if (const auto create = device.type().abi().create_queue) {
     TenonError error{};
@@ -145,6 +170,32 @@ void Queue::copy(TenonCopyKind kind, void* host, TenonMemory memory, size_t size
   const TenonCopy copy{sizeof copy, kind, host, memory, size};
   TenonError error{};
   check_device(device_, device_.type().abi().copy(device_handle_, handle_, &copy, &error), error);
+}
+
+void Queue::copy_within(TenonMemory to, TenonMemory from, size_t size) {
+  TenonError error{};
+  check_device(device_,
+               device_.type().abi().copy_within(device_handle_, handle_, to, from, size, &error),
+               error);
+}
+
+Block Queue::record(const std::function<void()>& work) {
+  const TenonDeviceType& abi = device_.type().abi();
+  TenonError error{};
+  if (abi.begin_recording(device_handle_, handle_, &error) != TENON_OK) return {};
+  const Status outcome = catching(work);
+  void* handle = nullptr;
+  if (abi.end_recording(device_handle_, handle_, &handle, &error) != TENON_OK) return {};
+  const Block recording(handle, [destroy = abi.destroy_recording,
+                                 device = device_handle_](void* one) { destroy(device, one); });
+  return outcome.ok() ? recording : Block();
+}
+
+void Queue::replay(const Block& recording) {
+  TenonError error{};
+  check_device(device_,
+               device_.type().abi().replay(device_handle_, handle_, recording.get(), &error),
+               error);
 }
 
 void Queue::wait() {

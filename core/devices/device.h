@@ -1,6 +1,7 @@
 // The host's side of a plugin's devices. Any thread may use these objects.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -28,6 +29,7 @@ struct Kernel {
 void insert_kernel(std::vector<Kernel>& kernels, Kernel kernel);
 
 class DeviceType;
+class Queue;
 
 class Device {
  public:
@@ -57,6 +59,17 @@ class Device {
   // Of its own memory, or else of the host's.
   MemoryCounter& memory_counter() const;
 
+  // Whether tensors can stay in its own memory between runs.
+  bool keeps_tensors() const;
+  bool can_record() const;
+  // DLPack's type and id for its memory; the type is 0 if other libraries cannot share it.
+  std::pair<int32_t, int32_t> dlpack_device() const;
+  // Only if they can: waits for all that anyone has queued.
+  void wait_for_all() const;
+
+  // For copies outside any run: lets `work` use a queue that the device keeps, and waits for it.
+  void run_and_wait(const std::function<void(Queue&)>& work) const;
+
  private:
   const DeviceType& type_;
   int index_;
@@ -67,6 +80,8 @@ class Device {
   mutable std::mutex mutex_;
   mutable bool is_open_ = false;
   mutable void* handle_ = nullptr;
+  mutable std::mutex queue_mutex_;
+  mutable std::unique_ptr<Queue> queue_;
 };
 
 // A stream of work on a device, for one thread at a time. On a device without queues, work is done
@@ -80,7 +95,12 @@ class Queue {
 
   void* handle() const { return handle_; }
   void copy(TenonCopyKind kind, void* host, TenonMemory memory, size_t size);
+  void copy_within(TenonMemory to, TenonMemory from, size_t size);
   void wait();
+
+  // What `work` queues, without doing it. The block has no owner if that could not be recorded.
+  Block record(const std::function<void()>& work);
+  void replay(const Block& recording);
 
  private:
   const Device& device_;

@@ -94,6 +94,19 @@ class Registration {
     if (!all_or_none(type.create_queue, type.destroy_queue, type.wait)) {
       invalid(name, " must have all of create_queue, destroy_queue and wait, or none");
     }
+    if (!all_or_none(type.begin_recording, type.end_recording, type.replay,
+                     type.destroy_recording)) {
+      invalid(name,
+              " must have all of begin_recording, end_recording, replay and destroy_recording, or "
+              "none");
+    }
+    if (type.begin_recording != nullptr && (type.wait == nullptr || type.allocate == nullptr))
+      invalid(name, " needs memory and queues of its own to record");
+    if (type.copy_within != nullptr && type.allocate == nullptr)
+      invalid(name, " needs memory of its own for copy_within");
+    if ((type.dlpack_type != 0) != (type.wait_for_all != nullptr) ||
+        (type.dlpack_type != 0 && type.copy_within == nullptr))
+      invalid(name, " needs all of dlpack_type, wait_for_all and copy_within to share tensors");
     if (type.alignment != 0 && !std::has_single_bit(type.alignment)) {
       invalid("the alignment of ", name, " is not a power of two");
     }

@@ -112,7 +112,9 @@ TapeRunner::TapeRunner(std::shared_ptr<const Tape> tape, const Device& device,
 
 std::vector<Tensor> TapeRunner::run(std::span<const Tensor> inputs,
                                     std::vector<StepInfo>* steps) const {
-  return with_concrete_errors(*tape_, inputs, [&] { return runner_->run(inputs, {}, steps); });
+  return with_concrete_errors(*tape_, inputs, [&] {
+    return runner_->run(inputs, {.keeps_outputs = true, .steps = steps});
+  });
 }
 
 void release_memory() {

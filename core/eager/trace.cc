@@ -123,7 +123,7 @@ int Trace::position_of(const Tensor& tensor) {
   if (const auto known = captures_.find(key); known != captures_.end()) return known->second;
   // Only a variable's value is sure not to be changed later.
   const bool is_immutable = tensor.is_read_only() && !storage_of(tensor).is_borrowed;
-  const Tensor kept = is_immutable ? tensor : unwrap(tensor.copy());
+  const Tensor kept = is_immutable ? unwrap(tensor.to_host()) : copy_to(tensor, nullptr);
   const int position = tape_->add({.kind = Tape::Entry::kConstant, .constant = kept});
   tape_->replay_next(graph_, graph_.inputs(), values_);
   return captures_[key] = position;

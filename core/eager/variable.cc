@@ -1,5 +1,6 @@
 #include "tenon/variable.h"
 
+#include "core/devices/registry.h"
 #include "core/eager/trace.h"
 #include "core/eager/variable_state.h"
 #include "core/error.h"
@@ -29,9 +30,9 @@ Status atomically(VariableState& state, const Update& update) {
 
 }  // namespace
 
-VariableState::VariableState(std::string name, const Tensor& value)
-    : name_(std::move(name)), dtype_(value.dtype()), shape_(value.shape()) {
-  set_value(value);
+VariableState::VariableState(std::string name, const Tensor& value, const Device& home)
+    : name_(std::move(name)), dtype_(value.dtype()), shape_(value.shape()), home_(home) {
+  set_value(copy_to(value, &home));
 }
 
 void VariableState::set_value(const Tensor& value) {
@@ -57,7 +58,7 @@ StatusOr<Variable> Variable::create(const TensorLike& initial_value, std::string
       invalid("a variable's initial value cannot depend on a function's arguments or variables");
     }
     if (value.dtype() == DType::resource) invalid("a variable cannot hold a resource");
-    const auto state = std::make_shared<VariableState>(std::move(name), unwrap(value.copy()));
+    const auto state = std::make_shared<VariableState>(std::move(name), value, current_device());
     if (Trace* trace = Trace::current()) trace->note_creation(state);
     return Variable(state);
   });
@@ -103,7 +104,7 @@ Status Variable::assign(const TensorLike& value) const {
       const OpRule rule{"AssignVariable", expect_variable_shape, true};
       return trace->assign(state_, trace->record(rule, {&tensor, 1}, shape(), name()));
     }
-    const Tensor own = unwrap(tensor.copy());
+    const Tensor own = copy_to(tensor, &state_->home());
     const std::lock_guard lock(state_->update_mutex());
     state_->set_value(own);
   });

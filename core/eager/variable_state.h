@@ -8,15 +8,19 @@
 
 namespace tenon {
 
+class Device;
+
 class VariableState final : public Object {
  public:
-  // These two take over a dense tensor that nothing else refers to.
-  VariableState(std::string name, const Tensor& value);
+  VariableState(std::string name, const Tensor& value, const Device& home);
+  // Takes over a dense tensor that nothing else refers to.
   void set_value(const Tensor& value);
 
   const std::string& name() const { return name_; }
   DType dtype() const { return dtype_; }
   const Ints& shape() const { return shape_; }
+  // Where a value that is assigned is put, if that device keeps tensors.
+  const Device& home() const { return home_; }
   Tensor value() const;
 
   // Held from the read that an assignment rests on until that assignment. Readers never wait for
@@ -29,6 +33,7 @@ class VariableState final : public Object {
   std::string name_;
   DType dtype_;
   Ints shape_;
+  const Device& home_;
   std::recursive_mutex update_mutex_;
   mutable std::mutex value_mutex_;
   Tensor value_;

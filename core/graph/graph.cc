@@ -139,7 +139,7 @@ Value Graph::add(std::string_view op, Values inputs, const Attrs& attrs) {
 }
 
 Value Graph::add_constant(const Tensor& tensor) {
-  return add("Constant", {}, {{"value", unwrap(tensor.dense())}});
+  return add("Constant", {}, {{"value", unwrap(unwrap(tensor.to_host()).dense())}});
 }
 
 Value Graph::add_sizes(const TensorType& type, const Shape& values) {

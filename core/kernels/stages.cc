@@ -89,6 +89,10 @@ bool any_accepts(const Node& node, std::span<const Kernel> kernels, bool jit, Ke
 
 }  // namespace
 
+bool KernelChoice::may_fault() const {
+  return (kernel->abi.flags & TENON_KERNEL_REPORTS_FAULTS) != 0 && (!loop || loop->can_fault());
+}
+
 StatusOr<KernelChoice> offer(const Node& node, const Device& device, bool jit) {
   Status refusal;
   KernelChoice choice{{}, &device};

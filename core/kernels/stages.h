@@ -15,6 +15,9 @@ struct KernelChoice : KernelForm {
   // A graph compiler has claimed the node, which has yet to be put in a partition.
   bool is_claim() const { return !partition && kernel != nullptr && kernel->op == TENON_OP_GRAPH; }
 
+  // Whether a run must read the fault word after it.
+  bool may_fault() const;
+
   const Device* device = nullptr;
   const Kernel* kernel = nullptr;
 };

@@ -133,6 +133,9 @@ LoopProgram::LoopProgram(LoopNest nest) {
   params_ = std::move(nest.params);
   instructions_ = std::move(nest.instructions);
   for (const TenonLoopInstruction& i : instructions_) {
+    const bool divides = i.op == TENON_LOOP_DIV || i.op == TENON_LOOP_REM;
+    can_fault_ |=
+        i.op == TENON_LOOP_INDEX || (divides && !is_floating(static_cast<DType>(i.dtype)));
     key_ +=
         cat(join(Ints{i.op, i.dtype, i.args[0], i.args[1], i.args[2], i.access, i.immediate}), ";");
   }

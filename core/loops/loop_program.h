@@ -43,6 +43,8 @@ class LoopProgram {
   const std::string& key() const { return key_; }
   // Bit i: there is one output, and each point reads of input i just the element that it writes.
   uint64_t overwritable_inputs() const { return overwritable_inputs_; }
+  // Whether it has an index or an integer division.
+  bool can_fault() const { return can_fault_; }
   std::string to_text() const;
 
  private:
@@ -58,6 +60,7 @@ class LoopProgram {
   TenonLoopProgram abi_{};
   std::string key_;
   uint64_t overwritable_inputs_ = 0;
+  bool can_fault_ = false;
 };
 
 }  // namespace tenon

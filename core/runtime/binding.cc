@@ -44,11 +44,12 @@ std::optional<Miss> check_guards(const std::vector<Guard>& guards, const SymbolV
 class Binder {
  public:
   Binder(const Plan& plan, const Prologue& prologue, const Segment& segment,
-         const Settings& settings, BoundSegment& bound)
+         const Settings& settings, const Loans& loans, BoundSegment& bound)
       : plan_(plan),
         prologue_(prologue),
         segment_(segment),
         settings_(settings),
+        loans_(loans),
         bound_(bound),
         planners_{MemoryPlanner(kHostAlignment), MemoryPlanner(plan.device->alignment())} {}
 
@@ -67,11 +68,13 @@ class Binder {
       if (step.kind == Step::kKernel && writes && prologue_.first_alike[index] == index) {
         if (std::optional<Miss> miss = unexpected_empty_input(*step.node)) return miss;
       }
-      bound_.steps.push_back(writes ? bind_step(index) : BoundStep());
+      bound_.steps.push_back(writes && !loans_.skips(plan_, index) ? bind_step(index)
+                                                                   : BoundStep());
       place_buffers(index);
     }
     for (const Memory memory : {kHostMemory, kDeviceMemory})
       bound_.arena_sizes[memory] = planners_[memory].arena_size();
+    if (plan_.device->can_record()) find_spans();
     return std::nullopt;
   }
 
@@ -127,17 +130,46 @@ class Binder {
     return bound;
   }
 
+  bool is_in_arena(int buffer) const {
+    return plan_.buffers[buffer].kind == Buffer::kArena && !loans_.replaces(plan_, buffer);
+  }
+
+  bool can_be_recorded(const Step& step) const {
+    const auto is_fixed = [&](int buffer) {
+      return buffer == kNoBuffer || plan_.buffers[buffer].kind == Buffer::kConstant ||
+             is_in_arena(buffer);
+    };
+    return step.kind == Step::kKernel &&
+           plan_.assignment(*step.node).choice.device == plan_.device &&
+           std::ranges::all_of(step.inputs, is_fixed) &&
+           std::ranges::all_of(step.outputs, is_fixed);
+  }
+
+  // Replaying a single kernel would save nothing.
+  void find_spans() {
+    for (int index = segment_.first_step; index < segment_.end_step; ++index) {
+      Span span{.first_step = index};
+      int kernels = 0;
+      for (; index < segment_.end_step && can_be_recorded(plan_.steps[index]); ++index) {
+        if (!bound_.steps[index - segment_.first_step].kernel) continue;
+        ++kernels;
+        span.may_fault |= plan_.assignment(*plan_.steps[index].node).choice.may_fault();
+      }
+      span.end_step = index;
+      if (kernels > 1) bound_.spans.push_back(span);
+    }
+  }
+
   // Whether the buffer is in this segment's arena, and free after step `index`.
   bool dies_at(int buffer, int index) const {
-    return buffer >= segment_.first_buffer && plan_.buffers[buffer].kind == Buffer::kArena &&
+    return buffer >= segment_.first_buffer && is_in_arena(buffer) &&
            plan_.buffers[buffer].last_step == index;
   }
 
   // The input whose memory the kernel's first output can take over, or kNoBuffer.
   int overwritable_input(int index) {
     const Step& step = plan_.steps[index];
-    if (step.kind != Step::kKernel || plan_.buffers[step.outputs[0]].kind != Buffer::kArena)
-      return kNoBuffer;
+    if (step.kind != Step::kKernel || !is_in_arena(step.outputs[0])) return kNoBuffer;
     const Node& node = *step.node;
     const KernelChoice& choice = plan_.assignment(node).choice;
     uint64_t candidates = choice.kernel->abi.overwritable_inputs;
@@ -161,7 +193,7 @@ class Binder {
     const Step& step = plan_.steps[index];
     const int overwritten = overwritable_input(index);
     for (const int buffer : step.outputs) {
-      if (plan_.buffers[buffer].kind != Buffer::kArena) continue;
+      if (!is_in_arena(buffer)) continue;
       const bool in_place = buffer == step.outputs[0] && overwritten != kNoBuffer;
       slot(buffer).offset =
           in_place ? slot(overwritten).offset : planner(buffer).take(slot(buffer).size);
@@ -184,6 +216,7 @@ class Binder {
   const Prologue& prologue_;
   const Segment& segment_;
   const Settings& settings_;
+  const Loans& loans_;
   BoundSegment& bound_;
   std::array<MemoryPlanner, kNumMemories> planners_;
 };
@@ -204,15 +237,13 @@ SymbolValues degenerate_symbols(const std::vector<Guard>& guards, const SymbolVa
   return found;
 }
 
-std::variant<std::shared_ptr<const BoundSegment>, Miss> bind_segment(const Plan& plan,
-                                                                     const Prologue& prologue,
-                                                                     const Segment& segment,
-                                                                     SymbolValues symbols,
-                                                                     const Settings& settings) {
+std::variant<std::shared_ptr<const BoundSegment>, Miss> bind_segment(
+    const Plan& plan, const Prologue& prologue, const Segment& segment, SymbolValues symbols,
+    const Settings& settings, const Loans& loans) {
   if (std::optional<Miss> miss = check_guards(segment.guards, symbols)) return *miss;
   auto bound = std::make_shared<BoundSegment>();
   bound->symbols = std::move(symbols);
-  if (std::optional<Miss> miss = Binder(plan, prologue, segment, settings, *bound).run())
+  if (std::optional<Miss> miss = Binder(plan, prologue, segment, settings, loans, *bound).run())
     return *miss;
   if (&segment == &plan.segments.back()) {
     for (const Value output : plan.graph->outputs()) {

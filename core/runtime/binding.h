@@ -6,8 +6,10 @@
 #include <variant>
 #include <vector>
 
+#include "core/runtime/loans.h"
 #include "core/runtime/plan.h"
 #include "core/runtime/prologue.h"
+#include "core/runtime/recordings.h"
 #include "core/runtime/settings.h"
 
 namespace tenon {
@@ -25,7 +27,7 @@ struct BoundBuffer {
   size_t offset = 0;  // in its segment's arena
 };
 
-// Immutable, and shared by the runs that have these shapes.
+// Immutable but for its recordings, and shared by the runs that have these shapes.
 struct BoundSegment {
   SymbolValues symbols;
   // From the segment's first step and first buffer on.
@@ -34,6 +36,8 @@ struct BoundSegment {
   std::array<size_t, kNumMemories> arena_sizes{};
   // In the last segment only.
   std::vector<std::shared_ptr<const TensorLayout>> output_layouts;
+  std::vector<Span> spans;
+  mutable Recordings recordings;  // last, so that they go before the kernels
 };
 
 // The plan does not hold for these values, and the program must be specialised.
@@ -50,10 +54,8 @@ struct Miss {
 // each operand that is broadcast. A guard on any other symbol is passed over.
 SymbolValues degenerate_symbols(const std::vector<Guard>& guards, const SymbolValues& symbols);
 
-std::variant<std::shared_ptr<const BoundSegment>, Miss> bind_segment(const Plan& plan,
-                                                                     const Prologue& prologue,
-                                                                     const Segment& segment,
-                                                                     SymbolValues symbols,
-                                                                     const Settings& settings);
+std::variant<std::shared_ptr<const BoundSegment>, Miss> bind_segment(
+    const Plan& plan, const Prologue& prologue, const Segment& segment, SymbolValues symbols,
+    const Settings& settings, const Loans& loans);
 
 }  // namespace tenon

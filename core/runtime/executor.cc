@@ -17,39 +17,36 @@ Execution::Execution(const Plan& plan, const Prologue& prologue, Workspace& work
       prologue_(prologue),
       workspace_(workspace),
       request_(request),
+      loans_(workspace.lists().loans),
       segments_(workspace.lists().segments),
       places_(workspace.lists().places),
       operands_(workspace.lists().operands),
       outputs_(plan.graph->outputs().size()) {
   places_.assign(plan.buffers.size(), {});
+  loans_.decide(plan, request);
 }
 
 Execution::~Execution() {
   // The failure that ended the run is the one to report.
   if (queue_is_busy_) catching([&] { wait(); }).IgnoreError();
   segments_.clear();
+  loans_.clear();
 }
 
 Ints Execution::run(std::shared_ptr<const BoundSegment> binding) {
   const Segment& segment = plan_.segments[segments_.size()];
   const BoundSegment& bound = *binding;
-  const StepObserver& observer = request_.observer;
+  segment_ = &segment;
   if (&segment == &plan_.segments.back()) check_targets(bound);
-  locate_buffers(segment, bound);
+  locate_buffers(bound);
   segments_.push_back(std::move(binding));
 
-  for (int index = segment.first_step; index < segment.end_step; ++index) {
-    if (index > 0) stop_if_cancelled();
-    const BoundStep& step = bound.steps[index - segment.first_step];
-    if (!observer) {
-      run_step(index, step);
-      continue;
-    }
-    const auto start = std::chrono::steady_clock::now();
-    run_step(index, step);
-    wait();
-    const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
-    observer(plan_, plan_.steps[index], step, time.count());
+  if (request_.observer) {
+    observe_steps(bound);
+  } else if (bound.spans.empty()) {
+    run_steps(bound, segment.first_step, segment.end_step);
+  } else {
+    run_with_recordings(bound);
   }
   wait();
 
@@ -71,7 +68,8 @@ std::vector<Tensor> Execution::outputs() {
     // Its strings or objects are still those of the inputs and constants.
     if (info(output.dtype()).bits == 0) output = unwrap(output.copy());
     if (i >= request_.targets.size() || !request_.targets[i]) continue;
-    if (output.data() != request_.targets[i].data()) copy_elements(output, request_.targets[i]);
+    if (&storage_of(output) != &storage_of(request_.targets[i]))
+      transfer(output, request_.targets[i]);
     output = request_.targets[i];
   }
   return std::move(outputs_);
@@ -96,44 +94,110 @@ void Execution::check_targets(const BoundSegment& last) const {
   }
 }
 
-// Steps write straight into the caller's tensor, once it is known to fit and if no step reads it.
-void* Execution::locate_output(int index, size_t size, bool in_last_segment) {
-  if (in_last_segment && index < std::ssize(request_.targets)) {
-    const Tensor& target = request_.targets[index];
-    const auto overlaps = [&](const Tensor& input) { return may_overlap(input, target); };
-    if (target && target.is_dense() && std::ranges::none_of(request_.inputs, overlaps)) {
-      return (outputs_[index] = target).data();
-    }
-  }
-  return (outputs_[index] = TensorParts::join(nullptr, allocate_storage(size))).data();
+bool Execution::can_write_into(const Tensor& target) const {
+  const auto overlaps = [&](const Tensor& input) { return may_overlap(input, target); };
+  return target && target.is_dense() && std::ranges::none_of(request_.inputs, overlaps);
 }
 
-void Execution::locate_buffers(const Segment& segment, const BoundSegment& bound) {
+void* Execution::locate_input(int buffer) {
+  const Port* const port = loans_.port_of(plan_, buffer);
+  if (plan_.buffers[buffer].last_step < 0 || (port != nullptr && port->is_only_use)) return nullptr;
+  const Tensor& input = request_.inputs[plan_.buffers[buffer].index];
+  const bool as_it_is = input.is_dense() && !device_memory(input);
+  return (as_it_is ? input : copied_inputs_.emplace_back(copy_to(input, nullptr))).data();
+}
+
+// Steps write straight into the caller's tensor, once it is known to fit and if no step reads it.
+// `buffer` is the output's own, or the other end of its port.
+void* Execution::locate_output(int buffer, size_t size, bool in_last_segment) {
+  const Port* const port = loans_.port_of(plan_, buffer);
+  const bool is_on_device = port != nullptr;
+  if (is_on_device && buffer == port->host_buffer) return nullptr;
+  const int index = plan_.buffers[is_on_device ? port->host_buffer : buffer].index;
+  Tensor& output = outputs_[index];
+  if (in_last_segment && index < std::ssize(request_.targets)) {
+    const Tensor& target = request_.targets[index];
+    if (can_write_into(target) && (is_on_device || !device_memory(target))) {
+      output = target;
+      return is_on_device ? loans_.memory(plan_, buffer).block.get() : target.data();
+    }
+  }
+  if (!is_on_device || size == 0) {
+    output = TensorParts::join(nullptr, allocate_storage(size));
+    return is_on_device ? nullptr : output.data();
+  }
+  const Block block = plan_.device->allocate(size);
+  output = TensorParts::join(nullptr, storage_in({plan_.device, block}, size));
+  return block.get();
+}
+
+void Execution::locate_buffers(const BoundSegment& bound) {
   for (const Memory memory : {kHostMemory, kDeviceMemory}) {
     arenas_[memory] = workspace_.arena(segments_.size(), memory, bound.arena_sizes[memory]);
   }
-  for (int index = segment.first_buffer; index < segment.end_buffer; ++index) {
+  const bool is_last = segment_ == &plan_.segments.back();
+  for (int index = segment_->first_buffer; index < segment_->end_buffer; ++index) {
     const Buffer& buffer = plan_.buffers[index];
-    const BoundBuffer& slot = bound.buffers[index - segment.first_buffer];
-    switch (buffer.kind) {
-      case Buffer::kInput: {
-        const Tensor& input = request_.inputs[buffer.index];
-        const bool as_it_is = input.is_dense() || buffer.last_step < 0;
-        places_[index] = {
-            (as_it_is ? input : dense_inputs_.emplace_back(unwrap(input.copy()))).data()};
+    const BoundBuffer& slot = bound.buffers[index - segment_->first_buffer];
+    Buffer::Kind kind = buffer.kind;
+    if (loans_.replaces(plan_, index))
+      kind = plan_.buffers[loans_.port_of(plan_, index)->host_buffer].kind;
+    switch (kind) {
+      case Buffer::kInput:
+        places_[index] = {buffer.memory == kHostMemory ? locate_input(index)
+                                                       : loans_.memory(plan_, index).block.get()};
         break;
-      }
       case Buffer::kConstant:
         places_[index] = {prologue_.blocks[index].get()};
         break;
       case Buffer::kOutput:
-        places_[index] = {
-            locate_output(buffer.index, slot.size, &segment == &plan_.segments.back())};
+        places_[index] = {locate_output(index, slot.size, is_last)};
         break;
       case Buffer::kArena:
         places_[index] = {arenas_[buffer.memory], slot.offset};
         break;
     }
+  }
+}
+
+void Execution::run_steps(const BoundSegment& bound, int first, int end) {
+  for (int index = first; index < end; ++index) {
+    if (index > 0) stop_if_cancelled();
+    run_step(index, bound.steps[index - segment_->first_step]);
+  }
+}
+
+void Execution::run_with_recordings(const BoundSegment& bound) {
+  Recordings::Set& set = bound.recordings.in(workspace_.device_arenas());
+  int next = segment_->first_step;
+  for (size_t i = 0; set.has_run && i < bound.spans.size(); ++i) {
+    const Span& span = bound.spans[i];
+    run_steps(bound, next, span.first_step);
+    next = span.first_step;
+    if (i == set.spans.size()) {
+      Block recording = workspace_.queue().record([&] { run_steps(bound, next, span.end_step); });
+      stop_if_cancelled();  // which is no reason never to record
+      set.spans.push_back(std::move(recording));
+    }
+    if (set.spans[i].use_count() == 0) continue;
+    queue_is_busy_ = true;
+    may_fault_ |= span.may_fault;
+    workspace_.queue().replay(set.spans[i]);
+    next = span.end_step;
+  }
+  run_steps(bound, next, segment_->end_step);
+  set.has_run = true;
+}
+
+void Execution::observe_steps(const BoundSegment& bound) {
+  for (int index = segment_->first_step; index < segment_->end_step; ++index) {
+    if (loans_.skips(plan_, index)) continue;
+    const auto start = std::chrono::steady_clock::now();
+    run_steps(bound, index, index + 1);
+    wait();
+    const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
+    request_.observer(plan_, plan_.steps[index], bound.steps[index - segment_->first_step],
+                      time.count());
   }
 }
 
@@ -166,7 +230,7 @@ void Execution::run_kernel(int index, const BoundStep& bound) {
     if ((choice.kernel->abi.flags & TENON_KERNEL_REPORTS_FAULTS) != 0) {
       arguments.fault_word = workspace_.fault_word();
       arguments.fault_id = index + 1;
-      may_fault_ = true;
+      may_fault_ |= choice.may_fault();
     }
   } else {
     // Queued work may yet write what this step reads, or read what it overwrites.
@@ -178,15 +242,20 @@ void Execution::run_kernel(int index, const BoundStep& bound) {
 void Execution::copy(const Step& step, size_t size) {
   const TenonMemory from = places_[step.inputs[0]];
   const TenonMemory to = places_[step.outputs[0]];
-  if (plan_.buffers[step.outputs[0]].memory == kDeviceMemory) {
-    queue_is_busy_ = true;
-    workspace_.queue().copy(TENON_COPY_TO_DEVICE, tenon_address(from), to, size);
-  } else if (plan_.buffers[step.inputs[0]].memory == kDeviceMemory) {
-    queue_is_busy_ = true;
-    workspace_.queue().copy(TENON_COPY_TO_HOST, tenon_address(to), from, size);
-  } else {
+  const bool from_device = plan_.buffers[step.inputs[0]].memory == kDeviceMemory;
+  const bool to_device = plan_.buffers[step.outputs[0]].memory == kDeviceMemory;
+  if (!from_device && !to_device) {
     wait();
     std::memcpy(tenon_address(to), tenon_address(from), size);
+    return;
+  }
+  queue_is_busy_ = true;
+  if (from_device && to_device) {
+    workspace_.queue().copy_within(to, from, size);
+  } else if (to_device) {
+    workspace_.queue().copy(TENON_COPY_TO_DEVICE, tenon_address(from), to, size);
+  } else {
+    workspace_.queue().copy(TENON_COPY_TO_HOST, tenon_address(to), from, size);
   }
 }
 

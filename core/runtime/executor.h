@@ -22,6 +22,8 @@ struct Request {
   const Signature& signature;
   const Settings& settings;
   StepObserver observer;
+  // Whether outputs without a target stay on the device that computes them.
+  bool keeps_outputs = false;
 };
 
 // One run of a plan. Its destructor waits for whatever is still queued, so that a failed run
@@ -40,9 +42,14 @@ class Execution {
   std::vector<Tensor> outputs();
 
  private:
-  void locate_buffers(const Segment& segment, const BoundSegment& bound);
+  void locate_buffers(const BoundSegment& bound);
   void check_targets(const BoundSegment& last) const;
-  void* locate_output(int index, size_t size, bool in_last_segment);
+  void* locate_input(int buffer);
+  void* locate_output(int buffer, size_t size, bool in_last_segment);
+  bool can_write_into(const Tensor& target) const;
+  void run_steps(const BoundSegment& bound, int first, int end);
+  void run_with_recordings(const BoundSegment& bound);
+  void observe_steps(const BoundSegment& bound);
   void run_step(int index, const BoundStep& bound);
   void run_kernel(int index, const BoundStep& bound);
   void copy(const Step& step, size_t size);
@@ -52,10 +59,12 @@ class Execution {
   const Prologue& prologue_;
   Workspace& workspace_;
   const Request& request_;
+  Loans& loans_;
+  const Segment* segment_ = nullptr;                            // the current one
   std::vector<std::shared_ptr<const BoundSegment>>& segments_;  // queued work may still use them
   std::vector<TenonMemory>& places_;                            // by buffer
   std::vector<TenonMemory>& operands_;                          // of the current step
-  std::vector<Tensor> dense_inputs_;
+  std::vector<Tensor> copied_inputs_;
   std::vector<Tensor> outputs_;  // without their layouts, until the end
   std::array<void*, kNumMemories> arenas_{};
   bool queue_is_busy_ = false;

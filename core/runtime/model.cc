@@ -23,10 +23,11 @@ const Signature& Model::signature() const { return runner_->signature(); }
 
 const std::string& Model::device() const { return runner_->device().name(); }
 
-StatusOr<NamedTensors> Model::run(const NamedTensors& inputs, const NamedTensors& targets) const {
+StatusOr<NamedTensors> Model::run(const NamedTensors& inputs, const NamedTensors& targets,
+                                  Outputs where) const {
   return catching([&] {
-    std::vector<Tensor> results =
-        runner_->run(inputs_in_order(signature(), inputs), targets_in_order(signature(), targets));
+    std::vector<Tensor> results = unwrap(run_in_order(
+        inputs_in_order(signature(), inputs), targets_in_order(signature(), targets), where));
     NamedTensors named;
     for (size_t i = 0; i < results.size(); ++i) named[outputs()[i].name] = std::move(results[i]);
     return named;
@@ -34,8 +35,11 @@ StatusOr<NamedTensors> Model::run(const NamedTensors& inputs, const NamedTensors
 }
 
 StatusOr<std::vector<Tensor>> Model::run_in_order(std::span<const Tensor> inputs,
-                                                  std::span<const Tensor> targets) const {
-  return catching([&] { return runner_->run(inputs, targets); });
+                                                  std::span<const Tensor> targets,
+                                                  Outputs where) const {
+  return catching([&] {
+    return runner_->run(inputs, {.targets = targets, .keeps_outputs = where == Outputs::kOnDevice});
+  });
 }
 
 void Model::release_memory() const {
@@ -63,7 +67,7 @@ StatusOr<std::string> Model::graph_text() const {
 StatusOr<std::vector<StepInfo>> Model::profile(const NamedTensors& inputs) const {
   return catching([&] {
     std::vector<StepInfo> steps;
-    runner_->run(inputs_in_order(signature(), inputs), {}, &steps);
+    runner_->run(inputs_in_order(signature(), inputs), {.steps = &steps});
     return steps;
   });
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <span>
 
 #include "absl/strings/str_join.h"
 #include "core/error.h"
@@ -68,6 +69,33 @@ std::vector<const Node*> schedule(const Graph& graph) {
   return nodes;
 }
 
+// Moves the host's steps that need nothing of the device to the front, and then their uploads, so
+// that they do not break up what the device records.
+void bring_kernels_together(const Segment& segment, Plan& plan) {
+  enum Stage { kOnHost, kUpload, kRest };
+  std::vector<Stage> stages(plan.buffers.size(), kOnHost);  // of the step that writes each
+  const auto stage_of = [&](const Step& step) {
+    return step.outputs.empty() ? kRest : stages[step.outputs[0]];
+  };
+  const std::span steps(plan.steps.begin() + segment.first_step,
+                        plan.steps.begin() + segment.end_step);
+  for (const Step& step : steps) {
+    const auto is_late = [&](int buffer) {
+      return buffer != kNoBuffer &&
+             (plan.buffers[buffer].memory == kDeviceMemory || stages[buffer] != kOnHost);
+    };
+    for (const int buffer : step.outputs) {
+      const bool on_host = plan.buffers[buffer].memory == kHostMemory;
+      const bool must_stay =
+          step.kind == Step::kKernel && (!on_host || step.node->op->has(kStateful));
+      stages[buffer] = must_stay || std::ranges::any_of(step.inputs, is_late)
+                           ? kRest
+                           : (on_host ? kOnHost : kUpload);
+    }
+  }
+  std::ranges::stable_sort(steps, {}, stage_of);
+}
+
 class Planner {
  public:
   explicit Planner(Plan& plan)
@@ -84,6 +112,10 @@ class Planner {
     }
     for (int i = 0; i < std::ssize(graph_.outputs()); ++i) add_output(i);
     close_segment();
+    if (plan_.device->can_record()) {
+      for (const Segment& segment : plan_.segments) bring_kernels_together(segment, plan_);
+    }
+    note_uses();
     distribute_guards();
   }
 
@@ -95,15 +127,7 @@ class Planner {
     return buffer;
   }
 
-  void add_step(Step step) {
-    for (const std::vector<int>* buffers : {&step.inputs, &step.outputs}) {
-      for (const int buffer : *buffers) {
-        if (buffer != kNoBuffer)
-          plan_.buffers[buffer].last_step = static_cast<int>(plan_.steps.size());
-      }
-    }
-    plan_.steps.push_back(std::move(step));
-  }
+  void add_step(Step step) { plan_.steps.push_back(std::move(step)); }
 
   // A buffer in `memory` that holds the value, after a copy if need be.
   int locate(Value value, Memory memory) {
@@ -116,7 +140,7 @@ class Planner {
       const int source = homes[memory == kHostMemory ? kDeviceMemory : kHostMemory];
       if (source == kNoBuffer)
         fail(StatusCode::kInternal, "no step computes ", describe(value.node()));
-      add_step({Step::kCopy, &value.node(), {source}, {add_buffer(Buffer::kArena, memory, value)}});
+      add_copy(source, memory);
     }
     return homes[memory];
   }
@@ -142,15 +166,23 @@ class Planner {
     }
   }
 
+  int add_copy(int source, Memory memory) {
+    const Value value = plan_.buffers[source].value;
+    const int buffer = add_buffer(Buffer::kArena, memory, value);
+    add_step({Step::kCopy, &value.node(), {source}, {buffer}});
+    return buffer;
+  }
+
   // An output is written in place, unless its memory is an input's, a constant's or another
-  // output's.
+  // output's. Where it may be wanted on the device, the copy is made there.
   void add_output(int index) {
     const Value value = viewed(graph_.outputs()[index]);
     int buffer = locate(value, kHostMemory);
     if (plan_.buffers[buffer].kind != Buffer::kArena) {
-      const int source = buffer;
-      buffer = add_buffer(Buffer::kOutput, kHostMemory, value);
-      add_step({Step::kCopy, &value.node(), {source}, {buffer}});
+      const bool on_device = plan_.device->keeps_tensors() && info(value.dtype()).bits > 0 &&
+                             (value.is("Input") || homes_[value.id()][kDeviceMemory] != kNoBuffer);
+      if (on_device) buffer = add_copy(locate(value, kDeviceMemory), kDeviceMemory);
+      buffer = add_copy(buffer, kHostMemory);
     }
     plan_.buffers[buffer].kind = Buffer::kOutput;
     plan_.buffers[buffer].index = index;
@@ -159,6 +191,34 @@ class Planner {
   void close_segment() {
     plan_.segments.back().end_step = static_cast<int>(plan_.steps.size());
     plan_.segments.back().end_buffer = static_cast<int>(plan_.buffers.size());
+  }
+
+  void note_uses() {
+    std::vector<int> uses(plan_.buffers.size());
+    for (int index = 0; index < std::ssize(plan_.steps); ++index) {
+      for (const std::vector<int>* buffers :
+           {&plan_.steps[index].inputs, &plan_.steps[index].outputs}) {
+        for (const int buffer : *buffers) {
+          if (buffer == kNoBuffer) continue;
+          plan_.buffers[buffer].last_step = index;
+          ++uses[buffer];
+        }
+      }
+    }
+    for (int index = 0; plan_.device->keeps_tensors() && index < std::ssize(plan_.steps); ++index) {
+      const Step& step = plan_.steps[index];
+      if (step.kind != Step::kCopy) continue;
+      int host = step.inputs[0];
+      int device = step.outputs[0];
+      if (plan_.buffers[host].memory == kDeviceMemory) std::swap(host, device);
+      if (plan_.buffers[device].memory != kDeviceMemory ||
+          plan_.buffers[host].kind == Buffer::kArena)
+        continue;
+      // An output that the host computes may be uploaded as well.
+      if (plan_.buffers[host].kind == Buffer::kOutput && host != step.outputs[0]) continue;
+      plan_.buffers[host].port = plan_.buffers[device].port = static_cast<int>(plan_.ports.size());
+      plan_.ports.push_back({index, host, device, uses[host] == 1});
+    }
   }
 
   void distribute_guards() {

@@ -16,6 +16,7 @@ namespace tenon {
 enum Memory { kHostMemory, kDeviceMemory, kNumMemories };
 
 inline constexpr int kNoBuffer = -1;
+inline constexpr int kNoPort = -1;
 
 // The memory of one value, and of its views, in one place.
 struct Buffer {
@@ -31,6 +32,15 @@ struct Buffer {
   Value value;
   int index = 0;       // of the input or the output
   int last_step = -1;  // that reads or writes it
+  int port = kNoPort;  // of which it is an end
+};
+
+// A copy from an input to a device that keeps tensors, or from there to an output.
+struct Port {
+  int step;
+  int host_buffer;
+  int device_buffer;
+  bool is_only_use;  // of the host's buffer
 };
 
 struct Step {
@@ -83,6 +93,7 @@ struct Plan {
   std::vector<Buffer> buffers;
   std::vector<Step> steps;
   std::vector<Segment> segments;
+  std::vector<Port> ports;
 };
 
 // Throws UNIMPLEMENTED, listing every op that no device accepts; and INVALID_ARGUMENT if it must

@@ -83,10 +83,12 @@ Outcome Program::run(const Request& request, Workspace& workspace) const {
   if (settings.verify_constants) verify_guarantees(instance->prologue);
   Execution execution(plan_, instance->prologue, workspace, request);
 
-  // A binding is known by the settings, the input shapes and all the sizes read so far.
+  // A binding is known by the settings, the loans, the input shapes and all the sizes read so far.
   Ints& key = workspace.lists().binding_key;
   key = {0, settings.threads, settings.tf32 ? 1 : 0, settings.deterministic ? 1 : 0,
          settings.options_version};
+  const Loans& loans = workspace.lists().loans;
+  loans.append_to_key(key);
   for (const Tensor& input : inputs)
     for (const int64_t dim : input.shape()) key.push_back(dim);
   std::shared_ptr<const BoundSegment> previous;
@@ -107,7 +109,8 @@ Outcome Program::run(const Request& request, Workspace& workspace) const {
           return Miss{.names_clash = true};
         }
       }
-      auto result = bind_segment(plan_, instance->prologue, segment, std::move(symbols), settings);
+      auto result =
+          bind_segment(plan_, instance->prologue, segment, std::move(symbols), settings, loans);
       if (Miss* miss = std::get_if<Miss>(&result)) {
         miss->rests_on_data = previous != nullptr;
         return *miss;

@@ -14,17 +14,21 @@ using Entry = ConstantCache::Entry;
 
 size_t static_size(Value value) { return byte_size(value.dtype(), evaluate(value.shape())); }
 
+Tensor dense_on_host(const Tensor& tensor) { return unwrap(unwrap(tensor.to_host()).dense()); }
+
 Block block_of(const Tensor& tensor) {
-  const auto dense = std::make_shared<Tensor>(unwrap(tensor.dense()));
+  const auto dense = std::make_shared<Tensor>(dense_on_host(tensor));
   return {dense, dense->data()};
 }
 
 Block block_of(const std::shared_ptr<const GuaranteedTensor>& input) {
-  return input->tensor.is_dense() ? Block(input, input->tensor.data()) : block_of(input->tensor);
+  const Tensor& tensor = input->tensor;
+  return tensor.is_dense() && !device_memory(tensor) ? Block(input, tensor.data())
+                                                     : block_of(tensor);
 }
 
 size_t fingerprint_of(const Tensor& tensor) {
-  const Tensor dense = unwrap(tensor.dense());
+  const Tensor dense = dense_on_host(tensor);
   return std::hash<std::string_view>()({static_cast<const char*>(dense.data()), dense.byte_size()});
 }
 
@@ -208,14 +212,18 @@ class PrologueRun {
   }
 
   Block on_device(Value value) {
+    if (const auto& input = state(value).entry->guaranteed) {
+      const DeviceMemory memory = device_memory(input->tensor);
+      if (memory.device == plan_.device) return memory.block;
+    }
     Entry& uploaded = entry(cat("upload ", state(value).entry->id));
     Block block = uploaded.block.lock();
     if (block.use_count() != 0) return block;
     const Block source = on_host(value);
     block = plan_.device->allocate(static_size(value));
-    if (!queue_) queue_.emplace(*plan_.device);
-    queue_->copy(TENON_COPY_TO_DEVICE, source.get(), {block.get()}, static_size(value));
-    queue_->wait();
+    plan_.device->run_and_wait([&](Queue& queue) {
+      queue.copy(TENON_COPY_TO_DEVICE, source.get(), {block.get()}, static_size(value));
+    });
     uploaded.block = block;
     return block;
   }
@@ -277,7 +285,6 @@ class PrologueRun {
   const TenonSettings& settings_;
   std::vector<Constant> constants_;  // by value id
   Prologue result_;
-  std::optional<Queue> queue_;
 };
 
 }  // namespace

@@ -94,17 +94,20 @@ const Plan& Runner::general_plan() const {
   return general_->plan();
 }
 
-std::vector<Tensor> Runner::run(std::span<const Tensor> inputs, std::span<const Tensor> targets,
-                                std::vector<StepInfo>* steps, const StepObserver& observer) {
+std::vector<Tensor> Runner::run(std::span<const Tensor> inputs, const RunOptions& how) {
   const ForkGuard guard;
   check_inputs(signature_, inputs);
-  if (!targets.empty()) check_targets(signature_, targets);
+  if (!how.targets.empty()) check_targets(signature_, how.targets);
   std::vector<Tensor> fed;
   const bool all_fed = std::ranges::all_of(inputs, &Tensor::operator bool);
   if (!all_fed) std::ranges::copy_if(inputs, std::back_inserter(fed), &Tensor::operator bool);
   const Settings settings = Settings::now(options_);
-  const Request request{all_fed ? inputs : fed, targets, signature_, settings,
-                        observer ? observer : make_observer(settings, steps)};
+  const Request request{all_fed ? inputs : fed,
+                        how.targets,
+                        signature_,
+                        settings,
+                        how.observer ? how.observer : make_observer(settings, how.steps),
+                        how.keeps_outputs};
 
   // A workspace is not reused after a failure, which may have left its queue in any state.
   std::unique_ptr<Workspace> workspace = workspaces_->take();

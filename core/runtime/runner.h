@@ -17,6 +17,14 @@
 
 namespace tenon {
 
+struct RunOptions {
+  // In the signature's order. It may be empty, and so may each tensor in it.
+  std::span<const Tensor> targets;
+  bool keeps_outputs = false;  // as in Request
+  std::vector<StepInfo>* steps = nullptr;
+  StepObserver observer;  // takes the place of `steps`
+};
+
 // Any number of threads may use one at once. Failures are thrown.
 class Runner {
  public:
@@ -33,11 +41,8 @@ class Runner {
   // An estimate, without constants and arenas.
   size_t byte_size() const { return byte_size_; }
 
-  // Both lists follow the signature. `targets` may be empty, and so may each tensor in it. An
-  // `observer` takes the place of `steps`.
-  std::vector<Tensor> run(std::span<const Tensor> inputs, std::span<const Tensor> targets = {},
-                          std::vector<StepInfo>* steps = nullptr,
-                          const StepObserver& observer = {});
+  // Inputs and outputs follow the signature.
+  std::vector<Tensor> run(std::span<const Tensor> inputs, const RunOptions& how = {});
 
   void release_memory();
 

@@ -10,8 +10,9 @@ namespace tenon {
 namespace {
 
 const char* copy_name(const Plan& plan, const Step& step) {
-  if (plan.buffers[step.outputs[0]].memory == kDeviceMemory) return "upload";
-  return plan.buffers[step.inputs[0]].memory == kDeviceMemory ? "download" : "copy";
+  const Memory to = plan.buffers[step.outputs[0]].memory;
+  if (plan.buffers[step.inputs[0]].memory == to) return "copy";
+  return to == kDeviceMemory ? "upload" : "download";
 }
 
 // The type that the node computes in: that of its result, unless that is a mere truth value.
@@ -48,7 +49,8 @@ StepInfo describe_step(const Plan& plan, const Step& step, const Settings& setti
   if (step.kind == Step::kCopy) {
     info.op = "Copy";
     info.kernel = copy_name(plan, step);
-    if (info.kernel != "copy") info.device = plan.device->name();
+    if (info.kernel != "copy" || plan.buffers[step.outputs[0]].memory == kDeviceMemory)
+      info.device = plan.device->name();
   } else if (step.kind == Step::kKernel) {
     const Assignment& assignment = plan.assignment(node);
     info.device = assignment.choice.device->name();

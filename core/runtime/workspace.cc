@@ -10,6 +10,7 @@ void* Workspace::arena(size_t segment, Memory memory, size_t size) {
   if (size > arena.size) {
     // Pages that are never touched cost nothing, and fresh ones are slow to touch.
     if (memory == kHostMemory) size = std::max(size, 2 * arena.size);
+    if (memory == kDeviceMemory) device_arenas_ = std::make_shared<bool>();
     arena = {};  // the old block goes first, so that the two never add up
     arena.block = memory == kHostMemory ? allocate_host(size) : device_.allocate(size);
     arena.size = size;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/devices/device.h"
+#include "core/runtime/loans.h"
 #include "core/runtime/plan.h"
 
 namespace tenon {
@@ -20,6 +21,7 @@ class Workspace {
 
   // Lists that each run fills anew. Their capacity is kept, so that a warm run does not allocate.
   struct Lists {
+    Loans loans;
     Ints binding_key;
     std::vector<std::shared_ptr<const BoundSegment>> segments;
     std::vector<TenonMemory> places;
@@ -30,6 +32,8 @@ class Workspace {
   Queue& queue() { return queue_; }
   // The handle of at least `size` bytes. Each segment has its own, which outlive it.
   void* arena(size_t segment, Memory memory, size_t size);
+  // Stands for the device's arenas, until one of them moves.
+  const std::shared_ptr<void>& device_arenas() const { return device_arenas_; }
   // An int32 in the device's memory that is 0 between runs.
   TenonMemory fault_word();
   // After the queued work: what a kernel wrote to the fault word, which is then 0 again.
@@ -46,6 +50,7 @@ class Workspace {
   const Device& device_;
   Lists lists_;
   std::vector<std::array<Arena, kNumMemories>> arenas_;
+  std::shared_ptr<void> device_arenas_;
   Block fault_word_;
   int32_t fault_on_host_ = 0;
   Queue queue_;

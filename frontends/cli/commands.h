@@ -25,6 +25,7 @@ struct Arguments {
   std::string output;
   double seconds = 3;
   bool graph = false;
+  bool resident = false;
   std::vector<std::string> folders;
   std::string plugin;
   std::vector<std::string> filters;

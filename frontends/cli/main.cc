@@ -36,6 +36,8 @@ class CommandLine {
     add_shapes(bench);
     bench->add_option("--seconds", arguments_.seconds, "How long to repeat it for (default 3)")
         ->check(CLI::NonNegativeNumber);
+    bench->add_flag("--resident", arguments_.resident,
+                    "Keep inputs and outputs in the device's memory, so that no transfer is timed");
     add_model_options(bench);
 
     CLI::App* explain = add_command(

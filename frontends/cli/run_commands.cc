@@ -33,9 +33,9 @@ class Stopwatch {
   Clock::time_point start_ = Clock::now();
 };
 
-double time_run(const Model& model, const NamedTensors& feeds) {
+double time_run(const Model& model, const NamedTensors& feeds, Model::Outputs where) {
   const Stopwatch watch;
-  check(model.run(feeds).status());
+  check(model.run(feeds, {}, where).status());
   return watch.milliseconds();
 }
 
@@ -62,13 +62,17 @@ void bench_model(const Arguments& arguments) {
   const Stopwatch loading;
   const Model model = unwrap(load(arguments.model, arguments.options));
   const double load_ms = loading.milliseconds();
-  const NamedTensors feeds = complete_feeds(arguments, model);
-  const double first_ms = time_run(model, feeds);
+  NamedTensors feeds = complete_feeds(arguments, model);
+  if (arguments.resident) {
+    for (auto& [name, tensor] : feeds) tensor = unwrap(tensor.to_device(model.device()));
+  }
+  const auto where = arguments.resident ? Model::Outputs::kOnDevice : Model::Outputs::kOnHost;
+  const double first_ms = time_run(model, feeds, where);
 
   std::vector<double> times;
   for (const Stopwatch watch;
        times.size() < kMinRepeats || watch.milliseconds() < arguments.seconds * 1000;) {
-    times.push_back(time_run(model, feeds));
+    times.push_back(time_run(model, feeds, where));
   }
   std::ranges::sort(times);
   const double median_ms = (times[times.size() / 2] + times[(times.size() - 1) / 2]) / 2;

@@ -16,9 +16,11 @@ Verdict check_determinism(const Bench& bench, const Candidates& candidates);
 Verdict check_tf32_switch(const Bench& bench, const Candidates& candidates);
 Verdict check_failed_allocations(const Bench& bench, const Candidates& candidates);
 Verdict check_leaks(const Bench& bench, const Candidates& candidates);
+Verdict check_replay(const Bench& bench, const Candidates& candidates);
 
 // These use the memory and the queues of a device that has its own memory, without kernels.
 Verdict check_copies(const Bench& bench);
+Verdict check_copies_within(const Bench& bench);
 Verdict check_queue_order(const Bench& bench);
 Verdict check_exhaustion(const Bench& bench);
 Verdict check_memory_reuse(const Bench& bench);

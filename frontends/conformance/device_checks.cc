@@ -71,6 +71,30 @@ Verdict check_copies(const Bench& bench) {
   return {};
 }
 
+Verdict check_copies_within(const Bench& bench) {
+  const Device& device = device_named(bench.device.name);
+  for (const size_t size : {size_t{1}, size_t{4099}, 3 * kMebibyte + 1}) {
+    const std::string what = cat("a copy of ", size, " bytes within the device");
+    bench.doing(what);
+    const size_t from = device.alignment();
+    const size_t to = 3 * device.alignment();
+    Bytes source = pattern(from + size + kSlack, 1);
+    Bytes target = pattern(to + size + kSlack, 2);
+    Bytes back(target.size());
+    const Block source_block = device.allocate(source.size());
+    const Block target_block = device.allocate(target.size());
+    Queue queue(device);
+    upload(queue, source, source_block);
+    upload(queue, target, target_block);
+    queue.copy_within({target_block.get(), to}, {source_block.get(), from}, size);
+    download(queue, target_block, back);
+    queue.wait();
+    std::copy_n(&source[from], size, &target[to]);
+    expect_copied(back, target, to, to + size, what);
+  }
+  return {};
+}
+
 Verdict check_queue_order(const Bench& bench) {
   const Device& device = device_named(bench.device.name);
   // A small copy after a large one is the likeliest to overtake it.

@@ -104,6 +104,8 @@ void Interposer::add_device_type(const TenonHost* /*host*/, const TenonDeviceTyp
     type->name = registered_type(type->name);
     self.tables_[text_or_empty(type->name)] = *type;
     if (type->allocate != nullptr) type->allocate = allocate;
+    if (type->begin_recording != nullptr) type->begin_recording = begin_recording;
+    if (type->replay != nullptr) type->replay = replay;
   }
   self.core_->add_device_type(self.core_, type ? &*type : given);
 }
@@ -161,9 +163,21 @@ std::string Interposer::with_own_names(const std::string& text) const {
 void Interposer::reset() {
   controls_ = {};
   observations_.runs = 0;
+  observations_.replays = 0;
   observations_.first_refusal.clear();
   observations_.overrun.clear();
   allocations_left_ = -1;
+}
+
+TenonCode Interposer::begin_recording(void* device, void* queue, TenonError* error) {
+  const Interposer& self = interposer();
+  if (!self.controls_.records) return tenon_fail(error, TENON_UNIMPLEMENTED, "not in this case");
+  return self.chosen_->begin_recording(device, queue, error);
+}
+
+TenonCode Interposer::replay(void* device, void* queue, void* recording, TenonError* error) {
+  ++interposer().observations_.replays;
+  return interposer().chosen_->replay(device, queue, recording, error);
 }
 
 TenonCode Interposer::allocate(void* device, size_t size, void** handle, TenonError* error) {

@@ -30,6 +30,8 @@ struct Controls {
   std::optional<size_t> only_kernel;
   // Kernels run between guard bands, one thread at a time. They must have been bound so too.
   bool guarded = false;
+  // Off, recordings are declined, so that a fault in them shows in their own cases alone.
+  bool records = false;
   // When guarded: the input whose memory the first output is given, if they are alike.
   std::optional<int> overwritten_input;
 };
@@ -37,6 +39,7 @@ struct Controls {
 // What has happened since the last `reset`.
 struct Observations {
   std::atomic<int64_t> runs = 0;  // of kernels
+  std::atomic<int64_t> replays = 0;
   std::string first_refusal;
   std::string overrun;
 };
@@ -80,6 +83,8 @@ class Interposer {
   static void declare_plugin(const TenonHost* host, const TenonPluginInfo* given);
   static void add_device_type(const TenonHost* host, const TenonDeviceType* given);
   static void add_kernel(const TenonHost* host, const TenonKernel* given);
+  static TenonCode begin_recording(void* device, void* queue, TenonError* error);
+  static TenonCode replay(void* device, void* queue, void* recording, TenonError* error);
   static TenonCode allocate(void* device, size_t size, void** handle, TenonError* error);
 
   decltype(&tenon_plugin_init) entry_ = nullptr;

@@ -207,6 +207,23 @@ Verdict check_failed_allocations(const Bench& bench, const Candidates& candidate
   });
 }
 
+Verdict check_replay(const Bench& bench, const Candidates& candidates) {
+  return with_proven(bench, candidates, [&](const Proven& proven) {
+    const Model model = proven.trial.fresh_model(proven.sizes());
+    interposer().controls().records = true;
+    for (int seed = 0; seed < kRepeats; ++seed) {
+      const Sample sample = proven.trial.sample({.sizes = proven.sizes(), .seed = seed});
+      bench.doing(cat("run ", seed + 1, " of one model"));
+      if (const auto difference =
+              proven.trial.mismatch(proven.trial.run(model, sample), sample, proven.precision))
+        fail_case(FailureKind::kWrongResult, *difference, ", after ",
+                  interposer().observations().replays.load(), " replays");
+    }
+    return interposer().observations().replays > 0 ? Verdict()
+                                                   : declined("the device made no recording");
+  });
+}
+
 Verdict check_leaks(const Bench& bench, const Candidates& candidates) {
   return with_proven(bench, candidates, [&](const Proven& proven) {
     expect_no_leak(

@@ -74,8 +74,14 @@ class Planner {
       if (kernels[position].device_type == bench_.device.type) add_kernel(position);
     }
     if (table_.wait != nullptr) {
-      for (const auto& form : graph_forms_)
-        add_subject("Chain", {form, float32, Route::kChain, std::nullopt, needed_});
+      for (const auto& form : graph_forms_) {
+        const Subject chain{form, float32, Route::kChain, std::nullopt, needed_};
+        add_subject("Chain", chain);
+        if (table_.replay == nullptr) continue;
+        entries_.push_back(
+            {{{cat("Replay/", form->name), "Replay", "float32", graph_text(*form, float32)},
+              [&bench = bench_, chain] { return check_replay(bench, {chain}); }}});
+      }
     }
     std::ranges::stable_sort(entries_, {}, [](const Entry& entry) { return entry.one.info.op; });
 
@@ -87,6 +93,7 @@ class Planner {
     };
     if (table_.allocate != nullptr) {
       add_device_case("copies", check_copies);
+      if (table_.copy_within != nullptr) add_device_case("copies_within", check_copies_within);
       if (table_.wait != nullptr) add_device_case("queue_order", check_queue_order);
       add_device_case("exhaustion", check_exhaustion);
       add_device_case("leaks", check_memory_reuse);

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <unordered_map>
 
+#include "core/devices/registry.h"
 #include "core/tensor_parts.h"
 
 namespace tenon::python {
@@ -37,6 +38,20 @@ Tensor with_valid_bools(const Tensor& tensor) {
   return valid ? tensor : unwrap(Tensor::from_bytes(DType::bool_, tensor.shape(), bytes));
 }
 
+const Device& dlpack_device(std::pair<int32_t, int32_t> place) {
+  std::string reason = "no plugin shares such memory";
+  for (const DeviceType* type : Registry::global_with_installed().device_types()) {
+    if (type->abi().dlpack_type != place.first) continue;
+    for (const auto& device : type->devices()) {
+      if (device->dlpack_device() == place) return *device;
+    }
+    reason = type->devices().empty() ? std::string(type->why_no_device().message())
+                                     : cat("there is no ", type->name(), ":", place.second);
+  }
+  unimplemented("the tensor is in the memory of DLPack's device type ", place.first, ", and ",
+                reason, "; move it to the host");
+}
+
 template <typename Array>
 Tensor borrow_ndarray(const Array& array) {
   const nb::dlpack::dtype code = array.dtype();
@@ -48,27 +63,37 @@ Tensor borrow_ndarray(const Array& array) {
     unimplemented("DLPack's type ", int{code.code}, " of ", int{code.bits}, " bits in ", code.lanes,
                   " lanes is not supported");
   }
-  if (array.device_type() != nb::device::cpu::value &&
-      array.device_type() != nb::device::cuda_host::value) {
-    unimplemented("the tensor is in the memory of DLPack's device type ", array.device_type(),
-                  "; move it to the host");
-  }
-  const Tensor tensor = unwrap(Tensor::borrow(
-      type->dtype, {array.shape_ptr(), array.shape_ptr() + array.ndim()},
-      const_cast<void*>(static_cast<const void*>(array.data())), std::make_shared<Array>(array),
-      {array.stride_ptr(), array.stride_ptr() + array.ndim()}));
+  const Ints shape(array.shape_ptr(), array.shape_ptr() + array.ndim());
+  const Ints strides(array.stride_ptr(), array.stride_ptr() + array.ndim());
+  void* const address = const_cast<void*>(static_cast<const void*>(array.data()));
+  const auto owner = std::make_shared<Array>(array);
+  const bool is_on_host = array.device_type() == nb::device::cpu::value ||
+                          array.device_type() == nb::device::cuda_host::value;
+  const std::pair place(array.device_type(), array.device_id());
+  const Tensor tensor =
+      is_on_host
+          ? unwrap(Tensor::borrow(type->dtype, shape, address, owner, strides))
+          : without_gil([&] {
+              return borrow_from_device(dlpack_device(place),
+                                        make_layout(type->dtype, shape, strides), address, owner);
+            });
   storage_of(tensor).is_read_only = Array::ReadOnly;
-  return with_valid_bools(tensor);
+  return is_on_host ? with_valid_bools(tensor) : tensor;
 }
 
 template <typename Framework>
 nb::object share_as(const Tensor& tensor, nb::dlpack::dtype code) {
-  const nb::capsule owner(new Tensor(tensor),
-                          [](void* kept) noexcept { delete static_cast<Tensor*>(kept); });
+  const DeviceMemory memory = device_memory(tensor);
+  const Block block =
+      memory ? lend_from_device(memory) : Block(std::make_shared<Tensor>(tensor), tensor.data());
+  const nb::capsule owner(new Block(block),
+                          [](void* kept) noexcept { delete static_cast<Block*>(kept); });
   const std::vector<size_t> shape(tensor.shape().begin(), tensor.shape().end());
+  const std::pair<int32_t, int32_t> place = dlpack_device_of(tensor);
   const auto make = [&]<typename... Access>() {
-    return nb::cast(nb::ndarray<Framework, Access...>(tensor.data(), shape.size(), shape.data(),
-                                                      owner, tensor.strides().data(), code));
+    return nb::cast(nb::ndarray<Framework, Access...>(block.get(), shape.size(), shape.data(),
+                                                      owner, tensor.strides().data(), code,
+                                                      place.first, place.second));
   };
   return tensor.is_read_only() ? make.template operator()<nb::ro>() : make.template operator()<>();
 }
@@ -130,13 +155,23 @@ Tensor borrow_dlpack(nb::handle source) {
       "expected an object with __dlpack__, or a DLPack capsule that has not been used");
 }
 
+std::pair<int32_t, int32_t> dlpack_device_of(const Tensor& tensor) {
+  const Device* const device = device_memory(tensor).device;
+  const bool shares = device != nullptr && device->dlpack_device().first != 0;
+  return shares ? device->dlpack_device() : std::pair(nb::device::cpu::value, 0);
+}
+
+Tensor on_host(const Tensor& tensor) {
+  return device_memory(tensor) ? unwrap(without_gil([&] { return tensor.to_host(); })) : tensor;
+}
+
 nb::object share_as_array(const Tensor& tensor) {
   expect_values(tensor);
   const DTypeInfo& type = info(tensor.dtype());
   if (type.bits < 8) invalid("NumPy cannot view the elements of ", type_string(tensor));
   const int unsigned_code = static_cast<int>(nb::dlpack::dtype_code::UInt);
   return share_as<nb::numpy>(
-      tensor, dlpack_code(type.numpy.empty() ? unsigned_code : type.dlpack, type.bits));
+      on_host(tensor), dlpack_code(type.numpy.empty() ? unsigned_code : type.dlpack, type.bits));
 }
 
 nb::object share_as_dlpack(const Tensor& tensor) {
@@ -172,7 +207,7 @@ Tensor known_by_owner(nb::handle source, const Tensor& view) {
   if (!storage.is_borrowed) return view;
   PyObject* const key = source.ptr();
   Tensor earlier = earlier_view(source);
-  if (earlier && earlier.data() == view.data() && earlier.dtype() == view.dtype() &&
+  if (earlier && location_of(earlier) == location_of(view) && earlier.dtype() == view.dtype() &&
       earlier.shape() == view.shape() && earlier.strides() == view.strides() &&
       earlier.is_read_only() == view.is_read_only()) {
     return earlier;

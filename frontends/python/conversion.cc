@@ -102,7 +102,8 @@ Tensor to_target(nb::handle value) {
     throw nb::type_error("a variable cannot be an output; assign the result to it");
   const Tensor view = convert_in_python("to_target", value, DType::invalid);
   if (!storage_of(view).is_borrowed)
-    throw nb::value_error("an output's array must hold valid elements");
+    throw nb::value_error(
+        "an output's array must hold valid elements, and on a device be dense and aligned");
   return known_by_owner(value, view);
 }
 

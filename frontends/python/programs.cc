@@ -31,16 +31,22 @@ std::vector<Tensor> to_inputs(const Model& model, const Dict& inputs) {
   return tensors;
 }
 
-Anything run_model(const Model& model, const Dict& inputs, const Dict& outputs) {
+Anything run_model(const Model& model, const Dict& inputs, const Dict& outputs, bool on_device) {
   const std::vector<Tensor> tensors = to_inputs(model, inputs);
   NamedTensors named;
   for (const auto& [name, value] : outputs) named[nb::str(name).c_str()] = to_target(value);
   const std::vector<Tensor> targets = targets_in_order(model.signature(), named);
-  const auto results = unwrap(without_gil([&] { return model.run_in_order(tensors, targets); }));
+  const auto where = on_device ? Model::Outputs::kOnDevice : Model::Outputs::kOnHost;
+  const auto results =
+      unwrap(without_gil([&] { return model.run_in_order(tensors, targets, where); }));
   nb::dict arrays;
   for (size_t i = 0; i < results.size(); ++i) {
     const nb::str name(model.outputs()[i].name.c_str());
-    arrays[name] = outputs.contains(name) ? nb::object(outputs[name]) : to_numpy(results[i]);
+    if (on_device) {
+      arrays[name] = results[i];
+    } else {
+      arrays[name] = outputs.contains(name) ? nb::object(outputs[name]) : to_numpy(results[i]);
+    }
   }
   return arrays;
 }
@@ -126,7 +132,7 @@ void bind_model(nb::module_& module) {
       .def_prop_ro("outputs", &Model::outputs, nb::rv_policy::copy)
       .def_prop_ro("metadata", &Model::metadata)
       .def_prop_ro("device", &Model::device)
-      .def("run", run_model)
+      .def("run", run_model, nb::arg("inputs"), nb::arg("outputs"), nb::arg("on_device"))
       .def("profile", profile_model)
       .def("explain", [](const Model& model) { return unwrap(model.explain()); })
       .def("release_memory",

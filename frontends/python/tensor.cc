@@ -112,10 +112,13 @@ void add_common_members(nb::class_<T>& type) {
                    })
       .def_prop_ro(
           "device",
-          [](const T& /*self*/) { return "/job:localhost/replica:0/task:0/device:CPU:0"; },
-          "Where its memory is, which is always the host.")
+          [](nb::handle self) {
+            const std::string name = value_of(self).device();
+            return "/job:localhost/replica:0/task:0/device:" + (name.empty() ? "CPU:0" : name);
+          },
+          "Where its memory is; CPU:0 stands for the host.")
       .def_prop_ro("ndim", [](nb::handle self) { return value_of(self).rank(); })
-      .def("__dlpack_device__", [](const T& /*self*/) { return std::pair(1, 0); });
+      .def("__dlpack_device__", [](nb::handle self) { return dlpack_device_of(value_of(self)); });
   delegate<Tensor, Anything>(type, "__getitem__", "subscript", "key"_a.none());
   delegate<Hinted<nb::detail::const_name("collections.abc.Iterator[Tensor]")>>(type, "__iter__",
                                                                                "rows");
@@ -139,12 +142,20 @@ Anything array_or_scalar(const Tensor& tensor) {
 }
 
 void bind_tensor_class(nb::module_& module) {
-  nb::class_<Tensor> type(
-      module, "Tensor", nb::is_final(), nb::is_weak_referenceable(),
-      "An array in host memory, or a symbol for one while a function is traced.");
+  nb::class_<Tensor> type(module, "Tensor", nb::is_final(), nb::is_weak_referenceable(),
+                          "An array in the host's memory or a device's, or a symbol for one while "
+                          "a function is traced.");
   add_common_members(type);
   type.def("numpy", array_or_scalar,
-           "An array that shares the tensor's memory; for a scalar, its value.")
+           "An array that shares the tensor's memory if that is the host's, and otherwise a copy; "
+           "for a scalar, its value.")
+      .def("to_host", on_host, "This tensor if it is in host memory, and otherwise a copy there.")
+      .def(
+          "to_device",
+          [](const Tensor& self, const std::string& name) {
+            return unwrap(without_gil([&] { return self.to_device(name); }));
+          },
+          "name"_a, "The same for a device. One that keeps no tensors stands for the host.")
       .def(
           "copy", [](const Tensor& self) { return unwrap(self.copy()); },
           "A tensor with memory of its own.")
@@ -182,7 +193,7 @@ void bind_variable_class(nb::module_& module) {
            "The value now; later assignments do not change it.")
       .def(
           "numpy",
-          [](const Variable& self) { return array_or_scalar(unwrap(self.read_value().copy())); },
+          [](const Variable& self) { return array_or_scalar(copy_to(self.read_value(), nullptr)); },
           "A copy of the value.")
       .def("__repr__", [](const Variable& self) {
         return cat("<tenon.Variable '", self.name(), "': ", to_string(self.read_value()), ">");
@@ -242,7 +253,7 @@ void bind_raw_access(nb::module_& module) {
              [](const Tensor& tensor) -> Anything { return share_as_dlpack(tensor); });
   module.def("to_array", [](const Tensor& tensor) -> Array { return to_numpy(tensor); });
   module.def("to_bytes", [](const Tensor& tensor) {
-    const Tensor dense = unwrap(tensor.copy());
+    const Tensor dense = copy_to(tensor, nullptr);
     return nb::bytes(dense.data(), dense.byte_size());
   });
   module.def("to_objects", [](const Tensor& tensor) -> Anything {
@@ -257,6 +268,7 @@ void bind_raw_access(nb::module_& module) {
     }
     return values;
   });
+  module.def("is_on_host", [](const Tensor& tensor) { return !device_memory(tensor); });
   module.def("can_share_writably", [](const Tensor& tensor) {
     return !tensor.is_read_only() &&
            std::ranges::all_of(tensor.strides(), [](int64_t stride) { return stride >= 0; });

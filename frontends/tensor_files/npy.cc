@@ -104,7 +104,8 @@ std::string format_npy(const Tensor& tensor) {
   file +=
       {'\1', '\0', static_cast<char>(header.size() & 0xff), static_cast<char>(header.size() >> 8)};
   file += header;
-  return file.append(static_cast<const char*>(unwrap(tensor.dense()).data()), tensor.byte_size());
+  const Tensor dense = unwrap(unwrap(tensor.to_host()).dense());
+  return file.append(static_cast<const char*>(dense.data()), dense.byte_size());
 }
 
 }  // namespace tenon

@@ -243,6 +243,26 @@ TenonCode set_option(const char* key, const char* value, TenonError* error) {
 
 void accept_nothing(const Call& /*call*/) { decline("never"); }
 
+TenonCode copy_within(void* /*device*/, void* queue, TenonMemory to, TenonMemory from, size_t size,
+                      TenonError* error) {
+  if (has("copy_from_start")) from.offset = 0;
+  return guard(error, [&] {
+    static_cast<Queue*>(queue)->push_back(
+        [=] { std::memcpy(tenon_address(to), tenon_address(from), size); });
+  });
+}
+
+// What was queued before the recording began.
+thread_local Queue set_aside;
+
+TenonCode replay(void* /*device*/, void* queue, void* recording, TenonError* error) {
+  return guard(error, [&] {
+    const Queue& work = *static_cast<Queue*>(recording);
+    std::copy(work.begin(), work.end() - (has("short_replay") ? 1 : 0),
+              std::back_inserter(*static_cast<Queue*>(queue)));
+  });
+}
+
 }  // namespace
 
 TenonCode tenon_plugin_init(const TenonHost* host, TenonError* error) {
@@ -258,6 +278,20 @@ TenonCode tenon_plugin_init(const TenonHost* host, TenonError* error) {
                            TenonError* why) { return guard(why, [&] { *queue = new Queue; }); },
         .destroy_queue = [](void*, void* queue) { delete static_cast<Queue*>(queue); },
         .wait = wait,
+        .copy_within = copy_within,
+        .begin_recording =
+            [](void*, void* queue, TenonError* why) {
+              return guard(why, [&] { static_cast<Queue*>(queue)->swap(set_aside); });
+            },
+        .end_recording =
+            [](void*, void* queue, void** recording, TenonError* why) {
+              return guard(why, [&] {
+                *recording = new Queue(
+                    std::exchange(*static_cast<Queue*>(queue), std::exchange(set_aside, {})));
+              });
+            },
+        .replay = replay,
+        .destroy_recording = [](void*, void* recording) { delete static_cast<Queue*>(recording); },
     });
     constexpr TenonDType kFloat = TENON_DT_FLOAT;
     registrar.add_function<run_add, accept_add>(

@@ -134,6 +134,8 @@ FAULTS = [
     ("32_bit_index", "Gather/float32/rows", "missed_fault", "2^32"),
     ("missing_wait", "Device/queue_order", "ordering", "after the wait"),
     ("jumps_queue", "Add/float32/plain", "ordering", "waited for after each step"),
+    ("copy_from_start", "Device/copies_within", "wrong_result", "within the device"),
+    ("short_replay", "Replay/products", "wrong_result", "after 1 replays"),
     ("race", "Reduce/concurrency", "race", "threads at once"),
     ("unchecked_allocation", "Device/exhaustion", "allocation", "got OK"),
     ("leak", "MatMul/leaks", "leak", "bytes of heap"),

@@ -64,6 +64,10 @@ struct StepInfo {
 // Copies of a Model share everything. Any number of threads may use one at once.
 class Model {
  public:
+  // Where outputs without a target are left. On a device that keeps tensors, `kOnDevice` saves
+  // their download, and their upload if they are fed to a later run.
+  enum class Outputs { kOnHost, kOnDevice };
+
   // Front ends call this; users call `load`.
   static StatusOr<Model> create(std::shared_ptr<const Source> source, ModelOptions options = {});
 
@@ -77,11 +81,13 @@ class Model {
   // Inputs are read where they are; one that is not dense is copied first. An output that is named
   // in `targets` is written into that tensor, which must have its type and shape. It may have any
   // strides, and may be an input too. If one does not fit, none is written.
-  StatusOr<NamedTensors> run(const NamedTensors& inputs, const NamedTensors& targets = {}) const;
+  StatusOr<NamedTensors> run(const NamedTensors& inputs, const NamedTensors& targets = {},
+                             Outputs where = Outputs::kOnHost) const;
   // The same in the signature's order. Give an empty Tensor for an input that has a default, and
   // for an output that has no target.
   StatusOr<std::vector<Tensor>> run_in_order(std::span<const Tensor> inputs,
-                                             std::span<const Tensor> targets = {}) const;
+                                             std::span<const Tensor> targets = {},
+                                             Outputs where = Outputs::kOnHost) const;
 
   // Frees the arenas and bindings that are kept for later runs, which will make them again.
   void release_memory() const;

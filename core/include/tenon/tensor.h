@@ -1,4 +1,4 @@
-// Arrays in host memory.
+// Arrays, in the host's memory or a device's.
 #pragma once
 
 #include <algorithm>
@@ -35,6 +35,9 @@ struct TensorStorage;
 //
 // While `function` traces, its arguments and what is computed from them are symbolic: they have a
 // type and a shape but no values. Reading a dimension of one ties the trace to that size.
+//
+// The result of an op or a function may be in the memory of the device that computed it, where the
+// next one finds it. Any device can take it as an input.
 class Tensor {
  public:
   // No tensor: what an optional input that is left out looks like.
@@ -84,20 +87,30 @@ class Tensor {
   // Its memory must not be written: a variable's value, for one.
   bool is_read_only() const;
 
-  // The first element; null in a symbolic tensor.
+  // The device in whose own memory it is, such as "CUDA:0"; empty for the host's.
+  std::string device() const;
+  // This tensor if it is there already, otherwise a copy. A device that works on host memory, or
+  // keeps no tensors, stands for the host; and strings, objects and empty tensors stay there.
+  StatusOr<Tensor> to_device(const std::string& name) const;
+  StatusOr<Tensor> to_host() const;
+
+  // The first element, in host memory; null in a symbolic tensor. A tensor on a device moves to the
+  // host for good. If that fails, the reason is logged and this is null: `to_host` gives a status.
   void* data() const;
-  // The elements of a dense tensor of `T`; empty for any other tensor.
+  // The elements of a dense tensor of `T`, as `data` gives them; empty for any other tensor.
   template <typename T>
   std::span<T> values() const {
-    if (dtype() != dtype_of<std::remove_const_t<T>> || !is_dense() || is_symbolic()) return {};
-    return {static_cast<T*>(data()), static_cast<size_t>(size())};
+    T* const first = dtype() == dtype_of<std::remove_const_t<T>> && is_dense()
+                         ? static_cast<T*>(data())
+                         : nullptr;
+    return {first, first != nullptr ? static_cast<size_t>(size()) : 0};
   }
   // The elements of a string tensor, valid while it lives; empty for any other tensor.
   std::vector<std::string_view> strings() const;
   // The same for a resource or variant tensor.
   std::vector<std::shared_ptr<Object>> objects() const;
 
-  // A dense tensor with storage of its own.
+  // A dense tensor with storage of its own, in the same memory.
   StatusOr<Tensor> copy() const;
   // This tensor if it is dense, otherwise a dense copy.
   StatusOr<Tensor> dense() const;

@@ -104,7 +104,7 @@ std::optional<NamedTensors> watch_run(std::shared_ptr<const Source> source,
   Runner runner(std::move(source), options, pool);
   try {
     const std::vector<Tensor> results =
-        runner.run(inputs_in_order(runner.signature(), feeds), {}, nullptr, observer);
+        runner.run(inputs_in_order(runner.signature(), feeds), {.observer = observer});
     NamedTensors outputs;
     for (size_t i = 0; i < results.size(); ++i)
       outputs[runner.signature().outputs[i].name] = results[i];

@@ -13,6 +13,8 @@ from tenon._core import Tensor, Variable
 
 # The kinds of tenon::Subscript.
 _RANGE, _INDEX, _NEW_AXIS, _ELLIPSIS = range(4)
+# As DLPack names it.
+_HOST = (1, 0)
 
 
 def _bound(value: Any) -> int | None:
@@ -120,12 +122,18 @@ def formatted(tensor: Tensor, specification: str) -> str:
 def as_array(tensor: Tensor, dtype: Any, copy: bool | None) -> NDArray[Any]:
     if copy is False and tensor.dtype.bits < 8:
         raise ValueError(f"NumPy cannot view the elements of a tensor of {tensor.dtype.name}")
+    if copy is False and not _core.is_on_host(tensor):
+        raise ValueError(f"NumPy cannot view the memory of {tensor.device}")
     return np.array(_core.to_array(tensor), dtype, copy=copy)
 
 
 def as_dlpack(
-    tensor: Tensor, stream: Any, max_version: Any, dl_device: Any, copy: bool | None
+    tensor: Tensor, _stream: Any, max_version: Any, dl_device: Any, copy: bool | None
 ) -> Any:
+    if not _core.is_on_host(tensor) and tuple(dl_device or tensor.__dlpack_device__()) == _HOST:
+        if copy is False:
+            raise BufferError(f"a tensor on {tensor.device} reaches the host as a copy")
+        tensor, copy = tensor.to_host(), None
     # Consumers ignore the read-only flag, and PyTorch aborts on a negative stride.
     if copy or not _core.can_share_writably(tensor):
         if copy is False:
@@ -133,9 +141,8 @@ def as_dlpack(
                 "a tensor that is read-only or runs backwards crosses DLPack as a copy"
             )
         tensor = tensor.copy()
-    return _core.share_as_dlpack(tensor).__dlpack__(
-        stream=stream, max_version=max_version, dl_device=dl_device
-    )
+    # The values are complete, so the consumer's stream has nothing to wait for.
+    return _core.share_as_dlpack(tensor).__dlpack__(max_version=max_version, dl_device=dl_device)
 
 
 def reduce(tensor: Tensor) -> tuple[Any, ...]:

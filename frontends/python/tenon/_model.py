@@ -9,7 +9,7 @@ from typing import Any, Literal
 from numpy.typing import NDArray
 
 from tenon import _core, config
-from tenon._core import Step, TensorSpec
+from tenon._core import Step, Tensor, TensorSpec
 from tenon._typing import DTypeLike, TensorLike
 
 
@@ -45,8 +45,24 @@ class Model:
         Arrays are read where they are, and must have the declared types. An output that is named in
         `outputs` is written into that array, which must have its type and shape.
         """
-        results: dict[str, NDArray[Any]] = self._model.run(self._named(inputs), dict(outputs or {}))
-        return results
+        arrays: dict[str, NDArray[Any]] = self._model.run(
+            self._named(inputs), dict(outputs or {}), on_device=False
+        )
+        return arrays
+
+    def run_on_device(
+        self,
+        inputs: Mapping[str, TensorLike] | Sequence[TensorLike],
+        outputs: Mapping[str, Any] | None = None,
+    ) -> dict[str, Tensor]:
+        """As `run`, but gives tensors, which stay in the device's memory if it keeps any.
+
+        A later run reads them there, and so does a library that takes them through DLPack.
+        """
+        tensors: dict[str, Tensor] = self._model.run(
+            self._named(inputs), dict(outputs or {}), on_device=True
+        )
+        return tensors
 
     def explain(self) -> list[Step]:
         """The steps for inputs of any shape."""

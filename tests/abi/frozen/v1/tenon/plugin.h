@@ -553,6 +553,27 @@ typedef struct TenonDeviceType {
   /* Optional: the most that `describe` gives as a preference. Where another type has a device above
    * it, `auto` does not start this one's driver. */
   int32_t highest_preference;
+
+  /* Optional: queues a copy between two places in the device's memory that do not overlap. With it,
+   * tensors stay in that memory from one run to the next. */
+  TenonCode (*copy_within)(void* device, void* queue, TenonMemory to, TenonMemory from, size_t size,
+                           TenonError* error);
+
+  /* Sharing such tensors with other libraries: both members or none. A handle must then be the
+   * address that those know, and a device's index its DLPack id. `wait_for_all` returns when all
+   * that anyone in the process has queued on the device has taken effect. */
+  TenonCode (*wait_for_all)(void* device, TenonError* error);
+  int32_t dlpack_type; /* a DLDeviceType */
+
+  /* Replay: all four functions or none. From `begin_recording` to `end_recording`, which one thread
+   * calls, the host only runs kernels on the queue, and their work is noted instead of done.
+   * `replay` queues that work again, on the same queue. The kernels have run before, and their
+   * states and memory last as long as it is replayed. If anything fails, the host ends a recording
+   * that has begun and runs the kernels as usual, so `begin_recording` may simply decline. */
+  TenonCode (*begin_recording)(void* device, void* queue, TenonError* error);
+  TenonCode (*end_recording)(void* device, void* queue, void** recording, TenonError* error);
+  TenonCode (*replay)(void* device, void* queue, void* recording, TenonError* error);
+  void (*destroy_recording)(void* device, void* recording);
 } TenonDeviceType;
 
 /* ---- Registration --------------------------------------------------------------------------- */
