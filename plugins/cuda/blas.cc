@@ -15,8 +15,7 @@ const Blas& blas() {
 
 void check(cublasStatus_t status, std::string_view action) {
   if (status == CUBLAS_STATUS_SUCCESS) return;
-  // After a fault on the GPU, cuBLASLt says only that it failed. The runtime knows the cause.
-  check(runtime().cudaDeviceSynchronize(), action);
+  check_for_sticky_error(action);
   TenonCode code = TENON_INTERNAL;
   if (status == CUBLAS_STATUS_ALLOC_FAILED) code = TENON_RESOURCE_EXHAUSTED;
   if (status == CUBLAS_STATUS_NOT_SUPPORTED) code = TENON_UNIMPLEMENTED;

@@ -10,22 +10,22 @@
 namespace tenon::cuda {
 
 struct Blas {
-  Library library{"cublasLt", CUBLAS_VER_MAJOR};
-  TENON_CUDA_FUNCTION(cublasLtCreate);
-  TENON_CUDA_FUNCTION(cublasLtDestroy);
-  TENON_CUDA_FUNCTION(cublasLtGetStatusName);
-  TENON_CUDA_FUNCTION(cublasLtMatmul);
-  TENON_CUDA_FUNCTION(cublasLtMatmulAlgoCapGetAttribute);
-  TENON_CUDA_FUNCTION(cublasLtMatmulAlgoGetHeuristic);
-  TENON_CUDA_FUNCTION(cublasLtMatmulDescCreate);
-  TENON_CUDA_FUNCTION(cublasLtMatmulDescDestroy);
-  TENON_CUDA_FUNCTION(cublasLtMatmulDescSetAttribute);
-  TENON_CUDA_FUNCTION(cublasLtMatmulPreferenceCreate);
-  TENON_CUDA_FUNCTION(cublasLtMatmulPreferenceDestroy);
-  TENON_CUDA_FUNCTION(cublasLtMatmulPreferenceSetAttribute);
-  TENON_CUDA_FUNCTION(cublasLtMatrixLayoutCreate);
-  TENON_CUDA_FUNCTION(cublasLtMatrixLayoutDestroy);
-  TENON_CUDA_FUNCTION(cublasLtMatrixLayoutSetAttribute);
+  plugin::Library library = load_library("cublasLt", CUBLAS_VER_MAJOR);
+  TENON_LIBRARY_FUNCTION(cublasLtCreate);
+  TENON_LIBRARY_FUNCTION(cublasLtDestroy);
+  TENON_LIBRARY_FUNCTION(cublasLtGetStatusName);
+  TENON_LIBRARY_FUNCTION(cublasLtMatmul);
+  TENON_LIBRARY_FUNCTION(cublasLtMatmulAlgoCapGetAttribute);
+  TENON_LIBRARY_FUNCTION(cublasLtMatmulAlgoGetHeuristic);
+  TENON_LIBRARY_FUNCTION(cublasLtMatmulDescCreate);
+  TENON_LIBRARY_FUNCTION(cublasLtMatmulDescDestroy);
+  TENON_LIBRARY_FUNCTION(cublasLtMatmulDescSetAttribute);
+  TENON_LIBRARY_FUNCTION(cublasLtMatmulPreferenceCreate);
+  TENON_LIBRARY_FUNCTION(cublasLtMatmulPreferenceDestroy);
+  TENON_LIBRARY_FUNCTION(cublasLtMatmulPreferenceSetAttribute);
+  TENON_LIBRARY_FUNCTION(cublasLtMatrixLayoutCreate);
+  TENON_LIBRARY_FUNCTION(cublasLtMatrixLayoutDestroy);
+  TENON_LIBRARY_FUNCTION(cublasLtMatrixLayoutSetAttribute);
 };
 
 // Loads the library, which is hundreds of megabytes, at the first call.

@@ -1,23 +1,21 @@
-// The device type CUDA: its GPUs, their memory and their streams.
+// The device type CUDA, and an open GPU.
 #pragma once
 
-#include <cstddef>
+#include <memory>
 #include <mutex>
+#include <shared_mutex>
 
 #include "plugins/cuda/blas.h"
-#include "plugins/cuda/runtime.h"
+#include "plugins/cuda/compiler.h"
+#include "plugins/cuda/memory.h"
 #include "tenon/plugin/call.h"
 
 namespace tenon::cuda {
 
-// Of every operand and of the scratch. It is what cudaMalloc gives and what cuBLASLt's workspace
-// needs.
-inline constexpr size_t kAlignment = 256;
-
-// A GPU that has been opened.
 class Device {
  public:
-  explicit Device(int index);
+  // Within a DeviceScope.
+  Device(int index, const cudaDeviceProp& properties);
   Device(const Device&) = delete;
   Device& operator=(const Device&) = delete;
   ~Device();
@@ -27,25 +25,29 @@ class Device {
   int index() const { return index_; }
   // Of the compute capability.
   int major_version() const { return major_version_; }
+  const Memory& memory() const { return memory_; }
+  Compiler& compiler() { return compiler_; }
+
   // Made at the first call, which must be within a DeviceScope. All threads share it.
   cublasLtHandle_t blas_handle();
+  // For work that has no queue, under the mutex.
+  std::shared_ptr<void>& dnn_handle() { return dnn_handle_; }
+  std::mutex& dnn_mutex() { return dnn_mutex_; }
+
+  // Shared by those that capture a stream, since waiting for the whole GPU is then an error.
+  std::shared_mutex& capture_mutex() { return capture_mutex_; }
 
  private:
   int index_;
   int major_version_;
-  std::mutex mutex_;
+  Memory memory_;
+  Compiler compiler_;
+  std::mutex blas_mutex_;
   cublasLtHandle_t blas_handle_ = nullptr;
+  std::mutex dnn_mutex_;
+  std::shared_ptr<void> dnn_handle_;
+  std::shared_mutex capture_mutex_;
 };
-
-// The queue of a kernel's `run`.
-inline cudaStream_t stream_of(const plugin::Call& call) {
-  return static_cast<cudaStream_t>(call.raw().queue);
-}
-
-// A handle is an address on the GPU, so the host's arithmetic for its own memory applies.
-inline char* device_address(TenonMemory memory) {
-  return static_cast<char*>(tenon_address(memory));
-}
 
 TenonDeviceType device_type();
 

@@ -5,6 +5,7 @@
 
 #include "plugins/cuda/gemm.h"
 #include "plugins/cuda/kernels.h"
+#include "plugins/cuda/queue.h"
 
 namespace tenon::cuda {
 namespace {
@@ -13,19 +14,7 @@ using plugin::Call;
 using plugin::decline;
 using plugin::kMaxExtent;
 
-// The optional inputs of FusedMatMul.
-constexpr int kBias = 2;
-constexpr int kResidual = 3;
-
 constexpr int kFirstMajorVersionWithBFloat16 = 8;
-
-std::string_view activation_of(const Call& call) {
-  return call.has_attr("activation") ? call.text("activation") : "";
-}
-
-char* address_of(const plugin::Operand& operand) {
-  return operand ? device_address(operand.memory()) : nullptr;
-}
 
 void expect_extents_to_fit(const Call& call) {
   for (const int input : {0, 1}) {
@@ -44,11 +33,7 @@ class MatMul {
         Device::of(call).major_version() < kFirstMajorVersionWithBFloat16) {
       decline("bfloat16 needs compute capability 8.0");
     }
-    // The library's only other activation is the tanh form of GELU, which is not Gelu.
-    const std::string_view activation = activation_of(call);
-    if (!activation.empty() && activation != "Relu") {
-      decline("no epilogue for " + std::string(activation));
-    }
+    expect_at_most_relu(call);
     expect_extents_to_fit(call);
   }
 
@@ -63,8 +48,7 @@ class MatMul {
                             .batches = Batches::of(call),
                             .has_bias = static_cast<bool>(call.input(kBias)),
                             .has_relu = has_relu_,
-                            .allow_tf32 = TENON_HAS(TenonSettings, &call.settings(), tf32) &&
-                                          call.settings().tf32 != 0});
+                            .allow_tf32 = call.settings().tf32 != 0});
     return {.run = [gemm](const Call& step) { run(*gemm, step); },
             .scratch_size = gemm->workspace_size(),
             .algorithm = gemm->batches().description(),
@@ -80,7 +64,7 @@ class MatMul {
                   .residual = address_of(call.input(kResidual)),
                   .out = address_of(call.output()),
                   .workspace = device_address(call.raw().scratch)},
-                 stream_of(call));
+                 Queue::of(call).stream());
   }
 
   bool has_relu_;

@@ -2,6 +2,7 @@
 
 #include "plugins/cuda/device.h"
 #include "plugins/cuda/kernels.h"
+#include "plugins/cuda/options.h"
 
 namespace tenon::cuda {
 namespace {
@@ -11,10 +12,17 @@ void add_plugin(const TenonHost* host) {
   const std::string libraries = "built for CUDA " + version_text(CUDART_VERSION) + ", cuBLASLt " +
                                 std::to_string(CUBLAS_VER_MAJOR) + "." +
                                 std::to_string(CUBLAS_VER_MINOR);
-  plugin::Registrar registrar(
-      host, {.name = "cuda", .version = TENON_VERSION, .libraries = libraries.c_str()});
+  plugin::Registrar registrar(host, {.name = "cuda",
+                                     .version = TENON_VERSION,
+                                     .libraries = libraries.c_str(),
+                                     .set_option = set_option});
   registrar.add_device_type(device_type());
+  add_attention_kernel(registrar);
+  add_loop_kernel(registrar);
   add_matmul_kernels(registrar);
+#ifdef TENON_WITH_CUDNN
+  add_convolution_kernels(registrar);
+#endif
 }
 
 }  // namespace

@@ -89,6 +89,12 @@ void check(cudaError_t result, std::string_view action) {
   throw Error(code_of(result), message);
 }
 
+void check_for_sticky_error(std::string_view action) {
+  const cudaError_t result = runtime().cudaDeviceSynchronize();
+  if (is_sticky(result)) check(result, action);
+  (void)runtime().cudaGetLastError();
+}
+
 int count_devices() {
   int count = 0;
   const cudaError_t result = runtime().cudaGetDeviceCount(&count);
@@ -110,6 +116,19 @@ DeviceScope::DeviceScope(int index) : runtime_(runtime()), index_(index) {
 
 DeviceScope::~DeviceScope() {
   if (previous_ != index_) (void)runtime_.cudaSetDevice(previous_);
+}
+
+Stream::Stream(int gpu) : gpu_(gpu) {
+  // A blocking stream would wait for whatever the application does on the default one.
+  check(runtime().cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking), "create a stream");
+}
+
+Stream::~Stream() {
+  release_on(gpu_, [&] { return runtime().cudaStreamDestroy(stream_); });
+}
+
+void Stream::wait() const {
+  check(runtime().cudaStreamSynchronize(stream_), "finish the queued work");
 }
 
 }  // namespace tenon::cuda

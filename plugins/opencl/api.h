@@ -22,6 +22,7 @@ struct Api {
   TENON_LIBRARY_FUNCTION(clCreateProgramWithBinary);
   TENON_LIBRARY_FUNCTION(clCreateProgramWithSource);
   TENON_LIBRARY_FUNCTION(clEnqueueFillBuffer);
+  TENON_LIBRARY_FUNCTION(clEnqueueCopyBuffer);
   TENON_LIBRARY_FUNCTION(clEnqueueNDRangeKernel);
   TENON_LIBRARY_FUNCTION(clEnqueueReadBuffer);
   TENON_LIBRARY_FUNCTION(clEnqueueWriteBuffer);

@@ -19,9 +19,6 @@ using plugin::guard;
 constexpr int32_t kGpuPreference = 20;
 constexpr int32_t kOtherPreference = -200;
 
-// Past this many, those that no model uses leave memory.
-constexpr size_t kMostPrograms = 256;
-
 template <typename T>
 T property(cl_device_id id, cl_device_info name) {
   T value{};
@@ -171,6 +168,16 @@ TenonCode enqueue_copy(void* /*device*/, void* queue, const TenonCopy* copy, Ten
   });
 }
 
+TenonCode copy_within(void* /*device*/, void* queue, TenonMemory to, TenonMemory from, size_t size,
+                      TenonError* error) {
+  return guard(error, [&] {
+    check(api().clEnqueueCopyBuffer(
+              static_cast<cl_command_queue>(queue), static_cast<cl_mem>(from.handle),
+              static_cast<cl_mem>(to.handle), from.offset, to.offset, size, 0, nullptr, nullptr),
+          "copy within the device");
+  });
+}
+
 TenonCode create_queue(void* device, void** queue, TenonError* error) {
   return guard(error, [&] { *queue = static_cast<Device*>(device)->create_queue().release(); });
 }
@@ -215,25 +222,14 @@ Owned<cl_command_queue> Device::create_queue() const {
 }
 
 std::shared_ptr<_cl_program> Device::program(const std::string& source) const {
-  const std::lock_guard lock(mutex_);
-  if (const auto found = programs_.find(source); found != programs_.end()) return found->second;
-  if (programs_.size() >= kMostPrograms)
-    std::erase_if(programs_, [](const auto& entry) { return entry.second.use_count() == 1; });
-  return programs_.emplace(source, build(source)).first->second;
-}
-
-Owned<cl_program> Device::build(const std::string& source) const {
-  const std::string key = compiler_ + source;
-  if (const std::optional<std::string> binary = cache_.find(key)) {
-    if (Owned<cl_program> restored = restore(*binary)) return restored;
-  }
-  Owned<cl_program> compiled = compile(source);
-  // Asking for the binary can cost as much as the compilation.
-  if (cache_.is_on()) {
-    if (const std::string binary = binary_of(compiled.get()); !binary.empty())
-      cache_.store(key, binary);
-  }
-  return compiled;
+  const auto build = [&](std::string* binary) {
+    Owned<cl_program> compiled = compile(source);
+    // Asking for it can cost as much as the compilation.
+    if (binary != nullptr) *binary = binary_of(compiled.get());
+    return compiled;
+  };
+  return cache_.get(
+      compiler_ + source, [&](const std::string& binary) { return restore(binary); }, build);
 }
 
 // Null if the driver refuses it.
@@ -276,7 +272,8 @@ TenonDeviceType device_type() {
           .create_queue = create_queue,
           .destroy_queue = destroy_queue,
           .wait = wait_for_queue,
-          .highest_preference = kGpuPreference};
+          .highest_preference = kGpuPreference,
+          .copy_within = copy_within};
 }
 
 }  // namespace tenon::opencl

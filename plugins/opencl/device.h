@@ -1,15 +1,13 @@
 // An open OpenCL device. A memory handle is a cl_mem, and a queue is an in-order cl_command_queue.
 #pragma once
 
-#include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 
 #include "plugins/opencl/api.h"
 #include "tenon/plugin/call.h"
-#include "tenon/plugin/disk_cache.h"
 #include "tenon/plugin/loop_source.h"
+#include "tenon/plugin/program_cache.h"
 
 namespace tenon::opencl {
 
@@ -32,7 +30,6 @@ class Device {
   std::shared_ptr<_cl_program> program(const std::string& source) const;
 
  private:
-  Owned<cl_program> build(const std::string& source) const;
   Owned<cl_program> restore(const std::string& binary) const;
   Owned<cl_program> compile(const std::string& source) const;
 
@@ -41,9 +38,7 @@ class Device {
   plugin::LoopTarget target_;
   std::string options_;
   std::string compiler_;  // all that a binary depends on but its source
-  plugin::DiskCache cache_{"opencl"};
-  mutable std::mutex mutex_;
-  mutable std::map<std::string, std::shared_ptr<_cl_program>> programs_;  // by source
+  mutable plugin::ProgramCache<_cl_program> cache_{"opencl"};
 };
 
 inline cl_command_queue queue_of(const plugin::Call& call) {

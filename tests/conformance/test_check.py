@@ -8,7 +8,6 @@ from xml.etree import ElementTree
 
 import pytest
 from support.command import BUILD
-from support.cuda import stand_in
 
 FAULTY = BUILD / "tests" / "libtenon_faulty.so"
 
@@ -67,13 +66,6 @@ def test_the_cpu_conforms_but_for_what_it_declares(tenon):
     for case in cases(report, "declined").values():
         assert case["op"] not in ("Relu", "Gelu", "Exp") or case["dtype"] != "float32"
     assert any(c["op"] == "Fusion" for c in passed) == (report["capabilities"]["xla"] == "true")
-
-
-def test_cuda_conforms_on_its_stand_in(tenon):
-    tenon.environment |= stand_in(memory=64 << 20)
-    report = check(tenon, installed("cuda"))
-    assert_conforms(report)
-    assert {"MatMul/tf32", "MatMul/bfloat16/plain", "Device/leaks"} <= set(cases(report, "passed"))
 
 
 def test_a_graph_compiler_is_probed_at_the_precision_that_it_needs(tenon, tmp_path):

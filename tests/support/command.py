@@ -17,9 +17,7 @@ class Tenon:
         self.folder = folder
         self.program = program
         self.environment = {k: v for k, v in os.environ.items() if k != "TENON_PLUGIN_PATH"}
-        # So that the devices are the same on a machine with a GPU. The stand-in does not read it.
-        self.environment["CUDA_VISIBLE_DEVICES"] = ""
-        # Likewise with OpenCL drivers; and nothing is written to the user's cache.
+        # So that the devices are the same on any machine, and nothing goes to the user's cache.
         self.environment["OCL_ICD_VENDORS"] = str(folder / "no_drivers")
         self.environment["TENON_KERNEL_CACHE"] = "off"
 

@@ -23,4 +23,5 @@ def stand_in(**settings):
     assert STAND_IN.is_dir(), "build the target cuda_stand_in"
     folders = filter(None, [str(STAND_IN), os.environ.get("LD_LIBRARY_PATH")])
     variables = {f"TENON_STAND_IN_{name.upper()}": str(value) for name, value in settings.items()}
-    return {"LD_LIBRARY_PATH": ":".join(folders), **variables}
+    cache = BUILD / "tests" / "kernel_cache"
+    return {"LD_LIBRARY_PATH": ":".join(folders), "TENON_KERNEL_CACHE": str(cache), **variables}

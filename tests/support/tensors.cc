@@ -6,6 +6,12 @@
 #include "core/graph/text.h"
 
 namespace tenon::test {
+namespace {
+
+// So that `auto` is the same on a machine with a GPU. The stand-in does not read it.
+const int kGpusAreHidden = setenv("CUDA_VISIBLE_DEVICES", "", 1);
+
+}  // namespace
 
 std::unique_ptr<Graph> graph_of(const std::string& text) {
   return parse_graph(cat(kGraphTextMagic, " ", kGraphTextVersion, " ", text));

@@ -8,6 +8,7 @@
 #include <memory>
 #include <thread>
 
+#include "core/devices/registry.h"
 #include "tests/plugins/cuda/fixture.h"
 
 namespace tenon::test {
@@ -92,20 +93,63 @@ TEST_F(CudaDevice, RunsAgainAfterRunningOutOfMemory) {
   EXPECT_TRUE(matches_reference(text, model, random_inputs(model)));
 }
 
-TEST_F(CudaDevice, CountsItsMemoryAndGivesAllOfItBack) {
+TEST_F(CudaDevice, CountsItsMemoryAndKeepsAtMostASixteenthAsSpare) {
   const auto in_use = [] { return unwrap(config::get_memory_info("GPU:0")).current; };
   {
     ModelOptions options = strictly_on("CUDA");
     options.const_inputs = {"w"};
     const Model model = model_of(kLayers, options);
-    run(model, random_inputs(model));
+    run(model, random_inputs(model, 20000));
     EXPECT_GT(in_use(), 32 * 32 * 4);
   }
   EXPECT_EQ(in_use(), 0);
   void* everything = nullptr;
   ASSERT_EQ(cudaSetDevice(0), cudaSuccess);
-  ASSERT_EQ(cudaMalloc(&everything, kMemory), cudaSuccess);
+  ASSERT_EQ(cudaMalloc(&everything, kMemory - kMemory / 16), cudaSuccess);
   EXPECT_EQ(cudaFree(everything), cudaSuccess);
+}
+
+TEST_F(CudaDevice, ReusesSpareMemoryAndGivesItUpForALargerBlock) {
+  const auto on_gpu = [](int64_t size) {
+    return unwrap(Tensor::allocate(DType::uint8, {size})).to_device("CUDA").status();
+  };
+  check(on_gpu(1000));
+  clear_log();
+  check(on_gpu(1000));
+  EXPECT_EQ(count("fresh memory"), 0);
+  check(on_gpu(kMemory));
+}
+
+TEST_F(CudaDevice, StagesSmallCopiesInPinnedMemory) {
+  const std::string text = "input %x: float32[n] %y = Neg(%x) return %y";
+  // Each fits the staging area alone, but not both; and then neither.
+  for (const auto& [size, pageable] : {std::pair(5, 0), {800000, 1}, {1100000, 2}}) {
+    const Model model = model_of(text, strictly_on("CUDA"));
+    run(model, random_inputs(model));
+    clear_log();
+    EXPECT_TRUE(matches_reference(text, model, random_inputs(model, size)));
+    EXPECT_EQ(count("pageable"), pageable) << size;
+  }
+  setenv("TENON_STAND_IN_NO_PINNING", "1", 1);
+  const Model model = model_of(text, strictly_on("CUDA"));
+  EXPECT_TRUE(matches_reference(text, model, random_inputs(model)));
+  EXPECT_EQ(cudaGetLastError(), cudaSuccess);
+}
+
+TEST_F(CudaDevice, UploadsWhatAnEarlierDownloadOnTheQueueBrings) {
+  const Device& gpu = device_named("CUDA");
+  const Block first = gpu.allocate(4);
+  const Block second = gpu.allocate(4);
+  int32_t value = 7;
+  int32_t relay = 0;
+  int32_t result = 0;
+  gpu.run_and_wait([&](Queue& queue) {
+    queue.copy(TENON_COPY_TO_DEVICE, &value, {first.get()}, 4);
+    queue.copy(TENON_COPY_TO_HOST, &relay, {first.get()}, 4);
+    queue.copy(TENON_COPY_TO_DEVICE, &relay, {second.get()}, 4);
+    queue.copy(TENON_COPY_TO_HOST, &result, {second.get()}, 4);
+  });
+  EXPECT_EQ(result, 7);
 }
 
 TEST_F(CudaDevice, IsRefusedInAForkedChildAndStillWorksInTheParent) {

@@ -22,12 +22,14 @@ class Cuda : public testing::Test {
     setenv("TENON_STAND_IN_GPUS", "9.0,7.5", 1);
     setenv("TENON_STAND_IN_MEMORY", cat(kMemory).c_str(), 1);
     setenv("TENON_STAND_IN_LOG", log_.c_str(), 1);
+    setenv("TENON_KERNEL_CACHE", TENON_TEST_PLUGINS "/kernel_cache", 1);
     unsetenv("NVIDIA_TF32_OVERRIDE");
   }
   ~Cuda() override {
-    unsetenv("TENON_STAND_IN_MAX_BATCH");
+    for (const char* name : {"MAX_BATCH", "NO_CAPTURE", "NO_PINNING"})
+      unsetenv(cat("TENON_STAND_IN_", name).c_str());
     config::enable_tensor_float_32_execution(true);
-    std::filesystem::remove(log_);
+    clear_log();
   }
 
   // At full precision, and with nothing left to the host.
@@ -37,11 +39,14 @@ class Cuda : public testing::Test {
     return options;
   }
 
-  // How often the stand-in has logged this line.
+  void clear_log() const { std::filesystem::remove(log_); }
+
+  // How many lines of the stand-in's log are `event`, alone or with more words.
   int count(const std::string& event) const {
     std::ifstream file(log_);
     int total = 0;
-    for (std::string line; std::getline(file, line);) total += line == event ? 1 : 0;
+    for (std::string line; std::getline(file, line);)
+      total += (line + " ").starts_with(event + " ") ? 1 : 0;
     return total;
   }
 

@@ -108,7 +108,7 @@ TEST_F(CudaMatMul, AppliesBiasResidualAndRelu) {
   }
 }
 
-TEST_F(CudaMatMul, TakesAReluThatNoDeviceHasAKernelFor) {
+TEST_F(CudaMatMul, TakesAReluInHalfPrecision) {
   const std::string text =
       "input %a: float16[n, 8] input %b: float16[8, 3] %c = MatMul(%a, %b) %y = Relu(%c) return %y";
   const Model model = model_of(text, strictly_on("CUDA"));
@@ -116,14 +116,12 @@ TEST_F(CudaMatMul, TakesAReluThatNoDeviceHasAKernelFor) {
   EXPECT_TRUE(matches_reference(text, model, random_inputs(model), 1e-3));
 }
 
-TEST_F(CudaMatMul, LeavesOtherActivationsToTheHost) {
+TEST_F(CudaMatMul, LeavesOtherActivationsToAKernelOfTheirOwn) {
   for (const char* activation : {"Gelu", "Tanh", "Sigmoid"}) {
     const std::string text = cat("input %a: float32[5, 4] input %b: float32[4, 3] ",
                                  "%p = MatMul(%a, %b) %y = ", activation, "(%p) return %y");
-    ModelOptions options = strictly_on("CUDA");
-    options.fallback = Fallback::kAllow;
-    const Model model = model_of(text, options);
-    EXPECT_TRUE(ops_of(model).starts_with("upload upload MatMul download ")) << text;
+    const Model model = model_of(text, strictly_on("CUDA"));
+    EXPECT_EQ(ops_of(model), cat("upload upload MatMul ", activation, " download"));
     EXPECT_TRUE(matches_reference(text, model, random_inputs(model)));
   }
 }

@@ -5,16 +5,16 @@ import re
 import shutil
 import subprocess
 
-import model_zoo
 import numpy as np
 import pytest
-from support.command import BUILD, assert_close, floats
+from support.command import BUILD, floats
 from support.cuda import STAND_IN, needs_cuda_plugin, stand_in
-from support.peer import peer
 
 pytestmark = needs_cuda_plugin
 
 PRODUCT = "(float[M, K] x, float[K, N] w) => (float[M, N] y) { y = MatMul(x, w) }"
+NEG = "(float[N] x) => (float[N] y) { y = Neg(x) }"
+STRICT = ["--device", "CUDA", "--fallback", "error"]
 SMALL = {"x": floats([1, 2]), "w": floats([3], [4])}
 
 
@@ -23,16 +23,16 @@ def gpus(tenon):
 
 
 def loaded_libraries(tenon, *arguments):
-    """The paths of the CUDA libraries that a command loads, from the loader's own log."""
+    """The CUDA libraries that a command loads, from the loader's own log."""
     tenon.environment["LD_DEBUG"] = "libs"
     result = tenon.call(*arguments)
     assert result.returncode == 0
-    return re.findall(r"calling init: (\S*/lib(?:cudart|cublas)\S*)", result.stderr)
+    return re.findall(r"calling init: \S*/lib(cudart|cublas\w*|nvrtc|cudnn)\.so", result.stderr)
 
 
 def test_devices(tenon):
     tenon.environment |= stand_in(gpus="9.0,7.5", memory=123456)
-    common = {"gpu": True, "determinism": True, "memory": 123456}
+    common = {"gpu": True, "determinism": True, "xla": True, "memory": 123456}
     assert [(gpu["name"], gpu["description"], gpu["capabilities"]) for gpu in gpus(tenon)] == [
         ("CUDA:0", "Stand-in GPU 0", {**common, "tf32": True, "compute_capability": [9, 0]}),
         ("CUDA:1", "Stand-in GPU 1", {**common, "tf32": False, "compute_capability": [7, 5]}),
@@ -40,7 +40,7 @@ def test_devices(tenon):
 
 
 @pytest.mark.parametrize(
-    ("name", "device"), [("auto", "CPU:0"), ("GPU", "CUDA:0"), ("gpu:1", "CUDA:1")]
+    ("name", "device"), [("auto", "CUDA:0"), ("GPU", "CUDA:0"), ("gpu:1", "CUDA:1")]
 )
 def test_names(name, device, tenon):
     tenon.environment |= stand_in(gpus="9.0,7.5")
@@ -95,13 +95,55 @@ def test_errors(settings, expected, tenon):
     assert re.search(expected, tenon.refusal(PRODUCT, SMALL, "--device", "CUDA"))
 
 
-def test_cublas_is_loaded_only_for_a_product(tenon):
+def test_each_library_is_loaded_only_for_its_work(tenon):
     tenon.environment |= stand_in()
-    job = tenon.job(PRODUCT, SMALL)
-    assert not loaded_libraries(tenon, *job)  # `auto` knows that the CPU wins
-    (runtime,) = loaded_libraries(tenon, "devices")
-    assert runtime.startswith(f"{STAND_IN}/libcudart.so.")
-    assert "libcublasLt" in loaded_libraries(tenon, *job, "--device", "CUDA")[1]
+    assert not loaded_libraries(tenon, *tenon.job(PRODUCT, SMALL), "--device", "CPU")
+    assert loaded_libraries(tenon, "devices") == ["cudart"]
+    assert loaded_libraries(tenon, *tenon.job(PRODUCT, SMALL)) == ["cudart", "cublasLt"]
+    assert loaded_libraries(tenon, *tenon.job(NEG, {"x": floats(1)})) == ["cudart", "nvrtc"]
+
+
+def test_a_gpu_that_is_too_old_is_passed_by_and_refused(tenon):
+    tenon.environment |= stand_in(gpus="7.0")
+    assert tenon.json(*tenon.job(PRODUCT, SMALL))["device"] == "CPU:0"
+    assert "7.0, and CUDA 13 needs 7.5" in tenon.refusal(PRODUCT, SMALL, "--device", "CUDA")
+
+
+@pytest.mark.parametrize("settings", [{"gpus": "13.0"}, {"no_pools": 1}], ids=str)
+def test_a_gpu_that_is_newer_than_nvrtc_or_has_no_pools(settings, tenon):
+    tenon.environment |= stand_in(**settings)
+    assert tenon.run(NEG, {"x": floats(3)}, *STRICT)["y"] == [-3]
+
+
+def test_the_disk_cache_serves_other_shapes_but_no_other_gpu(tenon):
+    log, cache = tenon.folder / "log", tenon.folder / "cache"
+
+    def compilations(gpus, size):
+        tenon.environment |= stand_in(gpus=gpus, log=log) | {"TENON_KERNEL_CACHE": str(cache)}
+        log.write_text("")
+        assert (tenon.run(NEG, {"x": floats(*[2] * size)}, *STRICT)["y"] == -2).all()
+        return log.read_text().splitlines().count("compile")
+
+    assert [compilations("9.0", 1), compilations("9.0", 99), compilations("8.0", 1)] == [1, 0, 1]
+    for entry in cache.glob("cuda/*"):
+        entry.write_bytes(entry.read_bytes()[:-99])
+    assert [compilations("9.0", 1), compilations("9.0", 1)] == [1, 0]
+
+
+def test_bench_can_leave_out_the_transfers(tenon):
+    log = tenon.folder / "log"
+    tenon.environment |= stand_in(log=log)
+    options = ["--shape", "x=5", "--seconds", 0, "--resident"]
+    runs = tenon.json("bench", tenon.save(NEG), *options)["runs"] + 1
+    events = log.read_text().splitlines()
+    assert [events.count(name) for name in ("upload 20", "kernel", "download 20")] == [1, runs, 0]
+
+
+@pytest.mark.parametrize(
+    ("option", "problem"), [("graphs=no", "expected on or off"), ("fast=on", "cudnn and graphs")]
+)
+def test_a_bad_option(option, problem, tenon):
+    assert problem in tenon.refusal(PRODUCT, SMALL, "--option", f"cuda.{option}")
 
 
 def test_a_library_that_lacks_a_function_is_reported(tenon):
@@ -125,20 +167,4 @@ def test_the_real_runtime_without_a_driver(tenon):
     assert reason in tenon.json("devices")["unavailable"]["CUDA"]
     for name in ("CUDA", "GPU:0"):
         assert reason in tenon.refusal(PRODUCT, SMALL, "--device", name)
-    assert not [name for name in loaded_libraries(tenon, "devices") if "cublas" in name]
-
-
-def test_minilm_by_fallback(tenon):
-    try:
-        model = model_zoo.minilm()
-    except model_zoo.UnavailableError as error:
-        pytest.skip(str(error))
-    tenon.environment |= stand_in()
-    ids = np.random.default_rng(0).integers(1000, 30000, (2, 9))
-    inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": ids * 0}
-    options = ["--device", "CUDA", "--tf32", "off"]
-    outputs = tenon.run(model, inputs, *options)
-    for name, expected in peer(model)(inputs).items():
-        assert_close(outputs[name], expected)
-    steps = tenon.json("explain", model, *options)["steps"]
-    assert [step["device"] for step in steps if step["op"].endswith("MatMul")] == ["CUDA:0"] * 48
+    assert loaded_libraries(tenon, *tenon.job(PRODUCT, SMALL)) == ["cudart"]

@@ -5,12 +5,12 @@
 #include <csignal>
 #include <thread>
 
-#include "tests/plugins/opencl/fixture.h"
+#include "tests/plugins/printed/fixture.h"
 
 namespace tenon::test {
 namespace {
 
-using OpenClDevice = OpenCl;
+using OpenClDevice = Printed;
 
 std::string product(const std::string& a, const std::string& b, const std::string& attrs = "") {
   return cat("input %a: ", a, " input %b: ", b, " %y = MatMul(%a, %b) {", attrs, "} return %y");
@@ -39,6 +39,15 @@ TEST_F(OpenClDevice, Products) {
   const std::vector<Tensor> inputs = random_inputs(on_device(large));
   EXPECT_TRUE(is_close(run(on_device(large), inputs),
                        run(model_of(large, {.device = "CPU"}), inputs), 1e-5));
+}
+
+TEST_F(OpenClDevice, KeepsTensorsBetweenRuns) {
+  const Model model = on_device("input %x: float32[n] %y = Neg(%x) return %y");
+  const Tensor x = unwrap(tensor_of("float32[2]{1, 2}").to_device("OPENCL"));
+  const Tensor y = unwrap(model.run_in_order({{x}}, {}, Model::Outputs::kOnDevice))[0];
+  EXPECT_EQ(y.device(), "OPENCL:0");
+  unwrap(model.run_in_order({{y}}, {{y}}));
+  EXPECT_EQ(to_string(unwrap(y.copy())), "float32[2]{1, 2}");
 }
 
 constexpr const char* kOuterSum =

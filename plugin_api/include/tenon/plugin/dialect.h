@@ -32,6 +32,15 @@ struct Dialect {
   std::string_view float_from_bits;
   std::string_view double_from_bits;
   std::string_view bits_of_float;
+
+  // Optional. It aligns a struct to $a bytes. With it, neighbouring elements are loaded and stored
+  // four at a time where their position allows, so each operand must be aligned to 16 bytes.
+  std::string_view aligned;
+  // Optional. The value $a of the work-item whose place differs from this one's in the bits $b,
+  // among `warp_size` that all ask at once. With it, reductions need little shared memory and few
+  // barriers.
+  std::string_view shuffle;
+  int warp_size = 1;
 };
 
 // Division and sqrt are exact only with -cl-fp32-correctly-rounded-divide-sqrt, which not every
@@ -70,6 +79,9 @@ inline constexpr Dialect kCudaCpp{.format = "cu",
                                   .barrier = "__syncthreads()",
                                   .float_from_bits = "__uint_as_float",
                                   .double_from_bits = "__longlong_as_double",
-                                  .bits_of_float = "__float_as_uint"};
+                                  .bits_of_float = "__float_as_uint",
+                                  .aligned = "__align__($a)",
+                                  .shuffle = "__shfl_xor_sync(0xffffffffu, $a, $b)",
+                                  .warp_size = 32};
 
 }  // namespace tenon::plugin

@@ -8,8 +8,11 @@
 #pragma once
 
 #include <dlfcn.h>
+#include <link.h>
 
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "tenon/plugin/error.h"
 
@@ -18,11 +21,22 @@ namespace tenon::plugin {
 // It is never unloaded.
 class Library {
  public:
-  // Looks where the system's loader does. UNAVAILABLE, with the remedy, if it is not there.
-  Library(const char* soname, const std::string& remedy)
-      : soname_(soname), handle_(dlopen(soname, RTLD_NOW | RTLD_LOCAL)) {
-    if (handle_ == nullptr)
-      throw Error(TENON_UNAVAILABLE, "cannot load " + std::string(dlerror()) + "; " + remedy);
+  // Looks where the system's loader does, and then in `folders`. UNAVAILABLE, with the remedy, if
+  // it is not there.
+  Library(std::string soname, const std::string& remedy,
+          const std::vector<std::string>& folders = {})
+      : soname_(std::move(soname)), handle_(open(soname_)) {
+    if (handle_ != nullptr) return;
+    const std::string cause = dlerror();
+    for (auto folder = folders.begin(); handle_ == nullptr && folder != folders.end(); ++folder)
+      handle_ = open(*folder + "/" + soname_);
+    if (handle_ == nullptr) throw Error(TENON_UNAVAILABLE, "cannot load " + cause + "; " + remedy);
+  }
+
+  // Of the file that was loaded.
+  std::string path() const {
+    link_map* map = nullptr;
+    return dlinfo(handle_, RTLD_DI_LINKMAP, &map) == 0 ? map->l_name : soname_;
   }
 
   // UNAVAILABLE if the library has no such function.
@@ -33,6 +47,8 @@ class Library {
   }
 
  private:
+  static void* open(const std::string& file) { return dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL); }
+
   std::string soname_;
   void* handle_;
 };

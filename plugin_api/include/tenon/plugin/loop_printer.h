@@ -3,19 +3,23 @@
 // A work-group is cut into teams of `1 << lane_bits` work-items, and each team has one task, along
 // which its lanes take turns. If the program reduces, a task is a row: the team passes over it once
 // for each level of reductions and once more to store, and computes again in each pass what that
-// needs. Otherwise a task is one of the `pieces` of the innermost loop.
+// needs. Otherwise a task is one of the `pieces` of the innermost loop. A turn is one point, or a
+// pack of them where the dialect has packs and some operand is contiguous.
 #pragma once
 
 #include <algorithm>
 #include <cstdint>
 #include <functional>
+#include <iterator>
 #include <set>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "tenon/plugin.h"
 #include "tenon/plugin/dialect.h"
+#include "tenon/plugin/pack_source.h"
 #include "tenon/plugin/scalar_source.h"
 
 namespace tenon::plugin {
@@ -39,6 +43,7 @@ class LoopPrinter {
         code_(instructions_of(program)),
         dialect_(dialect),
         scalars_(dialect),
+        packs_(dialect),
         group_size_(std::to_string(group_size)),
         inner_(first_inner_loop(program)) {
     line("const int item = (int)$a;", {dialect.item});
@@ -52,7 +57,7 @@ class LoopPrinter {
     }
   }
 
-  std::string definitions() const { return scalars_.definitions(); }
+  std::string definitions() const { return scalars_.definitions() + packs_.definitions(); }
   const std::string& body() const { return body_; }
   const std::set<TenonLoopParam>& used_params() const { return used_params_; }
   bool can_fault() const { return can_fault_; }
@@ -62,6 +67,8 @@ class LoopPrinter {
   using Indices = std::vector<int>;
 
   static std::string value(int index) { return "v" + std::to_string(index); }
+  static std::string pack(int index) { return "pack" + std::to_string(index); }
+  bool is_packed(int index) const { return std::ranges::count(packed_, index) > 0; }
   static std::string counter(int loop) { return "c" + std::to_string(loop); }
   SourceType type_of(int index) const { return SourceType::of(code_[index].dtype); }
 
@@ -94,9 +101,7 @@ class LoopPrinter {
     line("const i64 span = (i64)lanes * $a;", {std::to_string(points_per_item)});
     line("const i64 begin = task % pieces * span;");
     line("const i64 end = begin + span < length ? begin + span : length;");
-    line("for (i64 $a = begin + lane; $a < end; $a += lanes) {", {counter(inner_)});
-    print_stores(with_op(TENON_LOOP_STORE));
-    line("}");
+    print_store_pass();
   }
 
   // A team without a task has an empty row, since it must still meet the barriers.
@@ -104,8 +109,9 @@ class LoopPrinter {
     std::set<std::string_view> reduced_types;
     for (const int i : with_op(TENON_LOOP_REDUCE)) reduced_types.insert(type_of(i).name);
     for (const std::string_view type : reduced_types)
-      line("$a$b shared_$b[$c];", {dialect_.shared, type, group_size_});
-    line("const i64 end = task < tasks ? length : 0;");
+      line("$a$b shared_$b[$c / $d];",
+           {dialect_.shared, type, group_size_, std::to_string(dialect_.warp_size)});
+    line("const i64 begin = 0, end = task < tasks ? length : 0;");
     print_counters("task", 0, inner_);
 
     // How many passes it takes to know each value.
@@ -120,11 +126,7 @@ class LoopPrinter {
           find([&](int i) { return code_[i].op == TENON_LOOP_REDUCE && passes[i] == pass; }));
     }
 
-    if (const Indices stores = with_op(TENON_LOOP_STORE); !stores.empty()) {
-      open_pass();
-      print_stores(stores);
-      line("}");
-    }
+    print_store_pass();
     if (const Indices stores = with_op(TENON_LOOP_STORE_ROW); !stores.empty()) {
       line("if (lane == 0 && task < tasks) {");
       for (int loop = inner_; loop < program_.rank; ++loop)
@@ -146,9 +148,60 @@ class LoopPrinter {
     if (first < end) line("const i64 $a = $b;", {counter(first), rest});
   }
 
-  void open_pass() {
-    line("for (i64 point = lane; point < end; point += lanes) {");
-    print_counters("point", inner_, program_.rank);
+  bool can_pack(int index) const {
+    const Instruction& instruction = code_[index];
+    const bool is_plain_load = instruction.op == TENON_LOOP_LOAD && instruction.args[0] < 0;
+    if (dialect_.aligned.empty() || inner_ + 1 < program_.rank ||
+        (!is_plain_load && instruction.op != TENON_LOOP_STORE))
+      return false;
+    const TenonLoopAccess& access = *program_.accesses[instruction.access];
+    return access.strides[inner_] == TENON_LOOP_ONE && access.begin == nullptr;
+  }
+
+  // Opens the loops over the task's points, for `users` and all that they need.
+  void open_pass(const Indices& users) {
+    Indices members = operands_of(users);
+    members.insert(members.end(), users.begin(), users.end());
+    std::ranges::copy_if(members, std::back_inserter(packed_), [&](int i) { return can_pack(i); });
+    if (packed_.empty()) {
+      line("for (i64 point = begin + lane; point < end; point += lanes) {");
+      print_counters("point", inner_, program_.rank);
+      return;
+    }
+    line("for (i64 first = begin + 4 * lane; first < end; first += 4 * lanes) {");
+    line("const int count = end - first < 4 ? (int)(end - first) : 4;");
+    line("i64 $a = first;", {counter(inner_)});
+    for (const int i : packed_) {
+      packs_.define(type_of(i));
+      const std::string operand = std::to_string(code_[i].immediate);
+      line(code_[i].op == TENON_LOOP_LOAD ? "const $a_pack $b = load_$a(in$c, $d, count);"
+                                          : "$a_pack $b = {{0}};",
+           {type_of(i).name, pack(i), operand, position(code_[i])});
+    }
+    line("#pragma unroll");
+    line("for (int e = 0; e < 4; ++e) {");
+    line("if (e >= count) continue;");
+    line("$a = first + e;", {counter(inner_)});
+  }
+
+  void close_pass() {
+    line("}");
+    if (packed_.empty()) return;
+    line("$a = first;", {counter(inner_)});
+    for (const int i : std::exchange(packed_, {})) {
+      if (code_[i].op != TENON_LOOP_STORE) continue;
+      line("store_$a(out$b, $c, count, $d);",
+           {type_of(i).name, std::to_string(code_[i].immediate), position(code_[i]), pack(i)});
+    }
+    line("}");
+  }
+
+  void print_store_pass() {
+    const Indices stores = with_op(TENON_LOOP_STORE);
+    if (stores.empty()) return;
+    open_pass(stores);
+    print_stores(stores);
+    close_pass();
   }
 
   std::string combined(int reduce, const std::string& a, const std::string& b) {
@@ -161,12 +214,36 @@ class LoopPrinter {
       const auto op = static_cast<TenonLoopOp>(code_[i].immediate);
       line("$a $b = $c;", {type_of(i).name, value(i), scalars_.identity(op, type_of(i))});
     }
-    open_pass();
+    open_pass(reductions);
     print_operands(reductions);
     for (const int i : reductions)
       line("$a = $b;", {value(i), combined(i, value(i), value(code_[i].args[0]))});
+    close_pass();
+    for (const int i : reductions) dialect_.shuffle.empty() ? print_tree(i) : print_shuffles(i);
+  }
+
+  // Combines the lanes' results within each warp, and then the warps'. Every lane takes them in the
+  // same order, and so gets the same bits.
+  void print_shuffles(int reduce) {
+    const std::string total = value(reduce);
+    const std::string_view type = type_of(reduce).name;
+    const std::string warp = std::to_string(dialect_.warp_size);
+    line("for (int step = 1; step < lanes && step < $a; step *= 2) {", {warp});
+    line("const $a other = ($a)$b;", {type, substitute(dialect_.shuffle, {total, "step"})});
+    line("const $a low = item & step ? other : $b, high = item & step ? $b : other;",
+         {type, total});
+    line("$a = $b;", {total, combined(reduce, "low", "high")});
     line("}");
-    for (const int i : reductions) print_tree(i);
+    line("if (lanes > $a) {", {warp});
+    line("if (item % $a == 0) shared_$b[item / $a] = $c;", {warp, type, total});
+    line("$a;", {dialect_.barrier});
+    line("$a = shared_$b[(item - lane) / $c];", {total, type, warp});
+    line("for (int start = $a; start < lanes; start += $a) {", {warp});
+    line("const $a other = shared_$a[(item - lane + start) / $b];", {type, warp});
+    line("$a = $b;", {total, combined(reduce, total, "other")});
+    line("}");
+    line("$a;", {dialect_.barrier});
+    line("}");
   }
 
   // Combines the lanes' results. The number of turns is fixed: compilers that run a group on one
@@ -188,13 +265,16 @@ class LoopPrinter {
   void print_stores(const Indices& stores) {
     print_operands(stores);
     for (const int i : stores) {
-      line("out$a[$b] = $c;",
-           {std::to_string(code_[i].immediate), position(code_[i]), value(code_[i].args[0])});
+      const std::string place =
+          is_packed(i)
+              ? pack(i) + ".at[e]"
+              : substitute("out$a[$b]", {std::to_string(code_[i].immediate), position(code_[i])});
+      line("$a = $b;", {place, value(code_[i].args[0])});
     }
   }
 
-  // Computes all that `users` need, but for the reductions, which are known by now.
-  void print_operands(const Indices& users) {
+  // All that `users` need, but for the reductions, which are known by now.
+  Indices operands_of(const Indices& users) const {
     std::vector<bool> is_needed(code_.size());
     for (const int user : users) is_needed[code_[user].args[0]] = true;
     for (size_t i = code_.size(); i-- > 0;) {
@@ -203,8 +283,13 @@ class LoopPrinter {
         if (is_needed[i] && arg >= 0) is_needed[arg] = true;
       }
     }
-    for (const int i : find([&](int index) { return is_needed[index]; })) {
-      line("const $a $b = $c;", {type_of(i).name, value(i), expression(code_[i])});
+    return find([&](int index) { return is_needed[index]; });
+  }
+
+  void print_operands(const Indices& users) {
+    for (const int i : operands_of(users)) {
+      line("const $a $b = $c;",
+           {type_of(i).name, value(i), is_packed(i) ? pack(i) + ".at[e]" : expression(code_[i])});
       print_fault_check(i);
     }
   }
@@ -292,12 +377,14 @@ class LoopPrinter {
   std::span<const Instruction> code_;
   const Dialect& dialect_;
   ScalarSource scalars_;
+  PackSource packs_;
   std::string group_size_;
   int inner_;
   std::string body_;
   size_t depth_ = 1;
   std::set<TenonLoopParam> used_params_;
   bool can_fault_ = false;
+  Indices packed_;  // the loads and stores that the open pass makes by packs
 };
 
 }  // namespace tenon::plugin

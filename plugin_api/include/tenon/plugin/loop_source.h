@@ -35,8 +35,9 @@ inline constexpr TenonKernel kLoopKernel{
 
 struct LoopTarget {
   Dialect dialect;
-  int group_size = 256;  // a power of two. Reductions share up to 43 bytes for each work-item
-  // How many points a work-item takes before the work is spread over more of them.
+  // A power of two, and no less than a warp. Reductions share up to 43 bytes for each work-item.
+  int group_size = 256;
+  // How many points a work-item takes before the work is spread over more of them; a multiple of 4.
   int points_per_item = 4;
   size_t max_argument_bytes = 1024;
   bool has_double = true;

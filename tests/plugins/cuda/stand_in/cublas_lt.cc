@@ -344,8 +344,8 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t oper
     require(gemm.tf32 == would_use_tf32(described, gemm), "the algorithm must suit the product");
     require(workspace_size >= algorithm.workspace_size, "the workspace must be large enough");
     check_addresses(gemm, algorithm, workspace);
-    enqueue(stream, [=] { execute(gemm, workspace, workspace_size); });
-    return CUBLAS_STATUS_SUCCESS;
+    const bool is_queued = enqueue(stream, [=] { execute(gemm, workspace, workspace_size); });
+    return is_queued ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_EXECUTION_FAILED;
   });
 }
 

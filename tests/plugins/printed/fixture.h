@@ -1,4 +1,5 @@
-// Runs graphs on the first OpenCL device, with no cache in the user's home.
+// Runs graphs on TENON_PRINTING_DEVICE, which compiles the kit's printed loops, with no cache in
+// the user's home. The tests in this folder are built for OPENCL and for CUDA.
 //
 // PoCL takes about half a second for each program, so the tests put many ops into each.
 #pragma once
@@ -9,7 +10,7 @@
 
 namespace tenon::test {
 
-class OpenCl : public testing::Test {
+class Printed : public testing::Test {
  protected:
   static void SetUpTestSuite() {
     setenv("TENON_KERNEL_CACHE", "off", 1);
@@ -17,7 +18,7 @@ class OpenCl : public testing::Test {
   }
 
   static Model on_device(const std::string& text) {
-    return model_of(text, {.device = "OPENCL", .fallback = Fallback::kError});
+    return model_of(text, {.device = TENON_PRINTING_DEVICE, .fallback = Fallback::kError});
   }
 
   // With every symbolic dimension at each of `sizes`.

@@ -6,15 +6,15 @@
 #include <locale>
 
 #include "tenon/function.h"
-#include "tests/plugins/opencl/fixture.h"
+#include "tests/plugins/printed/fixture.h"
 #include "tests/support/random_functions.h"
 
 namespace tenon::test {
 namespace {
 
-using OpenClLoops = OpenCl;
+using PrintedLoops = Printed;
 
-TEST_F(OpenClLoops, RandomGraphsMatchTheReferenceExactly) {
+TEST_F(PrintedLoops, RandomGraphsMatchTheReferenceExactly) {
   const char* const many = std::getenv("TENON_RANDOM_GRAPHS");
   const int count = many != nullptr ? std::atoi(many) : 25;
   for (int seed = 0; seed < count; ++seed) {
@@ -26,8 +26,8 @@ TEST_F(OpenClLoops, RandomGraphsMatchTheReferenceExactly) {
     };
     const auto expected = run_on("REFERENCE", false);
     // Insisting on the compiler also forbids fallback.
-    const auto actual =
-        run_on("OPENCL", test::is_built_with_xla() ? std::optional(true) : std::nullopt);
+    const auto actual = run_on(TENON_PRINTING_DEVICE,
+                               test::is_built_with_xla() ? std::optional(true) : std::nullopt);
     ASSERT_EQ(actual.status().code(), expected.status().code())
         << "seed " << seed << ": " << actual.status() << " for " << expected.status();
     for (size_t i = 0; expected.ok() && i < expected->size(); ++i)
@@ -38,7 +38,7 @@ TEST_F(OpenClLoops, RandomGraphsMatchTheReferenceExactly) {
 // From no element to more than a whole group's lanes take in one turn.
 const Ints kLengths = {0, 1, 3, 129, 700, 5000, 70001};
 
-TEST_F(OpenClLoops, EveryReductionOfRowsOfAnyLength) {
+TEST_F(PrintedLoops, EveryReductionOfRowsOfAnyLength) {
   check(R"(input %x: int64[37, n]
            %s = Reduce(%x) {kind = "sum", axes = [1]}
            %o = Or(%x, int64[]{1})
@@ -55,7 +55,7 @@ TEST_F(OpenClLoops, EveryReductionOfRowsOfAnyLength) {
         kLengths);
 }
 
-TEST_F(OpenClLoops, ReductionsThatFeedEachOtherAreOneKernel) {
+TEST_F(PrintedLoops, ReductionsThatFeedEachOtherAreOneKernel) {
   const std::string text = R"(input %x: float32[5, n]
                               %e = Softmax(%x) {axis = 1}
                               %m = Reduce(%e) {kind = "max", axes = [1]}
@@ -66,12 +66,12 @@ TEST_F(OpenClLoops, ReductionsThatFeedEachOtherAreOneKernel) {
   }
 }
 
-TEST_F(OpenClLoops, RowsOfSeveralAxesAndManyRows) {
+TEST_F(PrintedLoops, RowsOfSeveralAxesAndManyRows) {
   check(R"(input %x: int32[3, n, 5] %y = Reduce(%x) {kind = "sum", axes = [0, 2]} return %y)",
         kLengths);
 }
 
-TEST_F(OpenClLoops, WindowsOverOperandsThatMayBeEmpty) {
+TEST_F(PrintedLoops, WindowsOverOperandsThatMayBeEmpty) {
   check(R"(input %a: float32[2, n] input %b: float32[2, 3]
            %c = Concat(%a, %b, %a) {axis = 1}
            %y = Pad(%c, float32[]{7}) {low = [1, 2], high = [0, 3]}
@@ -79,7 +79,7 @@ TEST_F(OpenClLoops, WindowsOverOperandsThatMayBeEmpty) {
         kLengths);
 }
 
-TEST_F(OpenClLoops, AFaultNamesItsNodeAndTheNextRunWorks) {
+TEST_F(PrintedLoops, AFaultNamesItsNodeAndTheNextRunWorks) {
   const Model gather =
       on_device("input %x: float32[n] input %i: int64[m] %y = Gather(%x, %i) {axis = 0} return %y");
   for (const char* index : {"3", "-4", "9223372036854775807", "-9223372036854775808"}) {
@@ -111,9 +111,24 @@ std::string concat_of(int count) {
              ") {axis = 1} return %y");
 }
 
-TEST_F(OpenClLoops, MoreParamsThanAKernelHasArguments) { check(concat_of(40), {3, 1, 50}); }
+TEST_F(PrintedLoops, MoreParamsThanAKernelHasArguments) {
+  check(concat_of(std::string(TENON_PRINTING_DEVICE) == "CUDA" ? 150 : 40), {3, 1, 50});
+}
 
-TEST_F(OpenClLoops, WhatItCannotTakeIsRefusedWithTheReason) {
+// Rows and slices that start at every position within a pack, in elements of every width.
+TEST_F(PrintedLoops, PacksThatAreCutShortOrNotAligned) {
+  check(R"(input %x: int64[5, n] input %b: int8[n]
+           %tail = Slice(%x) {starts = [0, 1], sizes = [5, n - 1], steps = [1, 1]}
+           %f = Cast(%tail) {to = float32}
+           %h = Cast(%x) {to = float16}
+           %narrow = Cast(%x) {to = int8}
+           %y = Add(%narrow, %b)
+           %s = Reduce(%tail) {kind = "sum", axes = [1]}
+           return %f, %h, %y, %s)",
+        {2, 4, 5, 6, 7, 8, 9, 1027});
+}
+
+TEST_F(PrintedLoops, WhatItCannotTakeIsRefusedWithTheReason) {
   const auto refusal = [](const std::string& text) {
     return catching([&] { unwrap(on_device(text).explain()); }).ToString();
   };
@@ -122,7 +137,7 @@ TEST_F(OpenClLoops, WhatItCannotTakeIsRefusedWithTheReason) {
               testing::HasSubstr("DT_COMPLEX64"));
 }
 
-TEST_F(OpenClLoops, ConstantsSurviveALocaleWithDecimalCommas) {
+TEST_F(PrintedLoops, ConstantsSurviveALocaleWithDecimalCommas) {
   const std::string folder = TENON_TEST_PLUGINS "/locales";
   std::filesystem::create_directories(folder);
   ASSERT_EQ(std::system(cat("localedef -i de_DE -f ISO-8859-1 '", folder, "/de_DE'").c_str()), 0);

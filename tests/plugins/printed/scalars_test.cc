@@ -5,7 +5,7 @@
 #include <map>
 
 #include "core/elements.h"
-#include "tests/plugins/opencl/fixture.h"
+#include "tests/plugins/printed/fixture.h"
 
 namespace tenon::test {
 namespace {
@@ -68,7 +68,7 @@ testing::AssertionResult is_within(const Tensor& actual, const Tensor& expected,
   return testing::AssertionSuccess();
 }
 
-class OpenClScalars : public OpenCl {
+class PrintedScalars : public Printed {
  protected:
   // Each of `nodes` reads %x0, %x1 and so on. Those that the types do not allow are left out.
   static int64_t check_nodes(const std::vector<Tensor>& inputs, std::vector<std::string> nodes) {
@@ -96,7 +96,7 @@ class OpenClScalars : public OpenCl {
   }
 };
 
-TEST_F(OpenClScalars, EveryOpAndCastOnEveryPairOfEdgeValues) {
+TEST_F(PrintedScalars, EveryOpAndCastOnEveryPairOfEdgeValues) {
   std::vector<std::string> nodes = {"Div(%x0, %x2)", "Rem(%x0, %x2)", "Select(%x3, %x0, %x1)"};
   for (const char* op : {"Neg", "Abs", "Sign", "Not", "Floor", "Ceil", "Round", "Sqrt", "Exp",
                          "Log", "Tanh", "Erf", "Sin", "Cos"})
@@ -127,7 +127,7 @@ TEST_F(OpenClScalars, EveryOpAndCastOnEveryPairOfEdgeValues) {
   EXPECT_GT(checked, 400);
 }
 
-TEST_F(OpenClScalars, EverySixteenBitFloatAndEveryTieBetweenTwo) {
+TEST_F(PrintedScalars, EverySixteenBitFloatAndEveryTieBetweenTwo) {
   for (const DType dtype : {float16, bfloat16}) {
     constexpr int64_t kCount = 3 << 16;
     Tensor narrow = unwrap(Tensor::allocate(dtype, {kCount}));
@@ -145,13 +145,13 @@ TEST_F(OpenClScalars, EverySixteenBitFloatAndEveryTieBetweenTwo) {
   }
 }
 
-TEST_F(OpenClScalars, TanhReachesItsLimits) {
+TEST_F(PrintedScalars, TanhReachesItsLimits) {
   const Model model = on_device("input %x: float32[n] %y = Tanh(%x) return %y");
   EXPECT_EQ(run_text(model, {"float32[4]{-inf, -1e30, 21, nan}"}), "float32[4]{-1, -1, 1, nan}");
 }
 
 // (1 + 2^-12)^2 is 1 + 2^-11 + 2^-24, and only an fma keeps the last term.
-TEST_F(OpenClScalars, AProductIsRoundedBeforeItIsAdded) {
+TEST_F(PrintedScalars, AProductIsRoundedBeforeItIsAdded) {
   const Model model = on_device(
       "input %x: float32[n] input %c: float32[n] %p = Mul(%x, %x) %y = Sub(%p, %c) return %y");
   EXPECT_EQ(run_text(model, {"float32[1]{1.000244140625}", "float32[1]{1.00048828125}"}),

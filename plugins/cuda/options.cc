@@ -1,0 +1,34 @@
+#include "plugins/cuda/options.h"
+
+#include <string>
+
+#include "tenon/plugin/error.h"
+
+namespace tenon::cuda {
+namespace {
+
+Options current;
+
+}  // namespace
+
+const Options& options() { return current; }
+
+TenonCode set_option(const char* key, const char* value, TenonError* error) {
+  return plugin::guard(error, [name = std::string_view(key), text = std::string_view(value)] {
+    if (name != "cudnn" && name != "graphs") {
+      throw plugin::Error(TENON_INVALID_ARGUMENT, "there is no option '" + std::string(name) +
+                                                      "'; the options are cudnn and graphs");
+    }
+    if (text != "on" && text != "off") {
+      throw plugin::Error(TENON_INVALID_ARGUMENT,
+                          "expected on or off, got '" + std::string(text) + "'");
+    }
+#ifndef TENON_WITH_CUDNN
+    if (name == "cudnn" && text == "on")
+      throw plugin::Error(TENON_INVALID_ARGUMENT, "the plugin was built without cuDNN's headers");
+#endif
+    (name == "cudnn" ? current.cudnn : current.graphs) = text == "on";
+  });
+}
+
+}  // namespace tenon::cuda
