@@ -1,13 +1,9 @@
-"""The programs that the bundle runs, in the graph's text form, with random inputs."""
+"""The small programs that the bundle runs, in the graph's text form, with random inputs."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-
-Arrays = dict[str, NDArray[Any]]
-Shape = tuple[int, ...]
+from checking import Array, Arrays, Shape
 
 
 @dataclass
@@ -15,13 +11,10 @@ class Program:
     inputs: Arrays = field(default_factory=dict)
     nodes: list[str] = field(default_factory=list)
     outputs: list[str] = field(default_factory=list)
-    constants: list[str] = field(default_factory=list)  # inputs to pass as --const
 
-    def input(self, values: NDArray[Any], constant: bool = False) -> str:
+    def input(self, values: Array) -> str:
         name = f"in{len(self.inputs)}"
         self.inputs[name] = values
-        if constant:
-            self.constants.append(name)
         return f"%{name}"
 
     def node(self, op: str, *operands: str, **attributes: object) -> str:
@@ -119,46 +112,35 @@ def tf32_example() -> Program:
     return program
 
 
-def weights(random: np.random.Generator, *shape: int) -> NDArray[np.float32]:
-    """Scaled so that a product with them keeps the size of its other operand."""
-    return random.standard_normal(shape, np.float32) / np.float32(shape[0] ** 0.5)
+def normal(seed: int, *shape: int) -> Array:
+    return np.random.default_rng(seed).standard_normal(shape, np.float32)
 
 
-def encoder(layers: int = 2, tokens: int = 24, width: int = 128, heads: int = 4) -> Program:
-    """A transformer's encoder, with eight products in each layer."""
+def square_product(size: int) -> Program:
     program = Program()
-    random = np.random.default_rng(0)
-    node = program.node
-
-    def dense(x: str, inputs: int, outputs: int) -> str:
-        matrix = program.input(weights(random, inputs, outputs), constant=True)
-        bias = program.input(weights(random, outputs), constant=True)
-        return node("Add", node("MatMul", x, matrix), bias)
-
-    def by_head(x: str) -> str:
-        split = node("Reshape", dense(x, width, width), shape=[tokens, heads, width // heads])
-        return node("Transpose", split, perm=[1, 0, 2])
-
-    x = program.input(random.standard_normal((tokens, width), np.float32))
-    for _ in range(layers):
-        scores = node("MatMul", by_head(x), by_head(x), transpose_b="true")
-        scaled = node("Mul", scores, f"float32[]{{{(width // heads) ** -0.5}}}")
-        mixed = node("MatMul", node("Softmax", scaled, axis=2), by_head(x))
-        joined = node("Reshape", node("Transpose", mixed, perm=[1, 0, 2]), shape=[tokens, width])
-        x = node("LayerNorm", node("Add", dense(joined, width, width), x), epsilon=1e-5)
-        hidden = node("Gelu", dense(x, width, 4 * width))
-        x = node("LayerNorm", node("Add", dense(hidden, 4 * width, width), x), epsilon=1e-5)
-    program.outputs = [x]
+    a, b = (program.input(normal(seed, size, size)) for seed in (0, 1))
+    program.outputs = [program.node("MatMul", a, b)]
     return program
 
 
-def chain(size: int, length: int) -> Program:
-    """x times a square matrix, `length` times over, so that the operands stay on the GPU."""
+def reductions() -> Program:
+    """Along short and long rows, down columns and over everything, at sizes that fill no warp."""
     program = Program()
-    random = np.random.default_rng(0)
-    x = program.input(random.standard_normal((size, size), np.float32))
-    matrix = program.input(weights(random, size, size), constant=True)
-    for _ in range(length):
-        x = program.node("MatMul", x, matrix)
-    program.outputs = [x]
+    for seed, shape in enumerate([(37, 45), (3, 5003), (2051, 7)]):
+        x = program.input(normal(seed, *shape))
+        for axes in ([1], [0], [0, 1]):
+            program.outputs.append(program.node("Reduce", x, kind='"sum"', axes=axes))
+        program.outputs.append(program.node("Softmax", x, axis=1))
+        program.outputs.append(program.node("LayerNorm", x, epsilon=1e-5))
+    return program
+
+
+def attentions() -> Program:
+    """With a mask and without, at lengths that end inside a tile."""
+    program = Program()
+    for queries, keys, size, is_masked in [(37, 45, 32, True), (5, 131, 64, False)]:
+        shapes = [(2, 3, length, size) for length in (queries, keys, keys)]
+        shapes += [(2, 1, 1, keys)] * is_masked
+        operands = [program.input(normal(seed, *shape)) for seed, shape in enumerate(shapes)]
+        program.outputs.append(program.node("Attention", *operands, scale=size**-0.5))
     return program

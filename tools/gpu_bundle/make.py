@@ -11,7 +11,7 @@ import tarfile
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-SCRIPTS = ["cases.py", "check.py", "steps.py", "tenon_command.py", "torch_chain.py"]
+SCRIPTS = sorted(path.name for path in HERE.glob("*.py") if path.name != "make.py")
 PLUGINS = ["cpu", "cuda", "reference"]
 ARCHIVE = "runtime.tar.gz"
 MAX_SIZE = 50 << 20
@@ -31,7 +31,10 @@ def libraries_of(binary: Path) -> dict[str, Path]:
 
 def runtime_files(build: Path) -> dict[str, Path]:
     names = ["bin/tenon", *(f"lib/tenon/libtenon_{plugin}.so" for plugin in PLUGINS)]
-    files = {name: build / name for name in names}
+    # A build may lack the Python package. The steps that need it then say so.
+    package = [str(path.relative_to(build)) for path in build.glob("python/tenon/**/*.py")]
+    names += [str(path.relative_to(build)) for path in build.glob("python/tenon/*.so")]
+    files = {name: build / name for name in (*names, *package)}
     for name in names:
         if not files[name].exists():
             sys.exit(f"error: {files[name]} was not built")

@@ -23,8 +23,8 @@ class Layer(nn.Module):  # type: ignore[misc]
         return x.view(*x.shape[:2], self.heads, -1).transpose(1, 2)
 
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:
-        operands = [self.by_head(dense(x)) for dense in (self.query, self.key, self.value)]
-        mixed = functional.scaled_dot_product_attention(*operands, attn_mask=mask)
+        q, k, v = [self.by_head(dense(x)) for dense in (self.query, self.key, self.value)]
+        mixed = functional.scaled_dot_product_attention(q, k, v, attn_mask=mask)
         x = self.norm1(self.join(mixed.transpose(1, 2).flatten(2)) + x)
         return self.norm2(self.down(functional.gelu(self.up(x))) + x)
 
