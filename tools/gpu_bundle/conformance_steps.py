@@ -12,6 +12,7 @@ from tenon_command import Tenon
 
 OUTCOMES = ("passed", "failed", "declined", "excused")
 MAX_LISTED = 40
+MAX_REASONS = 5
 # Each case's name matches exactly one of these, and they take similar times.
 PARTS = ["A*", "[BDE]*", "Ca*", "C[!a]*", "F*", "[G-L]*", "M*", "[N-Q]*", "R*", "S*", "[!A-S]*"]
 CONVOLUTIONS = ["Conv", "FusedConv"]
@@ -57,6 +58,8 @@ def judge(reports: list[Any], lost: list[str]) -> Lines:
     cases = [case for report in reports for case in report["cases"]]
     counts = Counter(case["outcome"] for case in cases)
     yield ", ".join(f"{counts[outcome]} {outcome}" for outcome in OUTCOMES)
+    reasons = Counter(case["message"] for case in cases if case["outcome"] == "declined")
+    yield from (f"{n} declined: {reason}" for reason, n in reasons.most_common(MAX_REASONS))
     yield from describe_failures(cases)
     if lost:
         raise CheckError("\n".join([f"{len(lost)} parts gave no report", *lost]))

@@ -115,6 +115,12 @@ def test_a_failed_conformance_case_is_named(bundle, tmp_path):
     assert "MatMul/float32/plain (error)" in report
 
 
+def test_a_check_that_runs_nothing_fails_with_the_reason(bundle, tmp_path):
+    status, _, report = rehearse(bundle, tmp_path, "--only", "tenon check", "--filter", "Conv")
+    assert status == 1
+    assert "declined: the option cuda.cudnn is off" in report
+
+
 def test_a_fault_in_a_replay_is_noticed(bundle, tmp_path):
     # The small ResNet has 13 products, so this is in the fifth run of a process.
     settings = {"TENON_STAND_IN_FAULT_AT": "60", "TENON_STAND_IN_LOG": str(tmp_path / "log")}
