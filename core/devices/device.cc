@@ -118,13 +118,32 @@ Block Device::allocate(size_t size) const {
   void* const device = handle();
   void* memory = nullptr;
   TenonError error{};
-  check_device(*this, type_.abi().allocate(device, std::max<size_t>(size, 1), &memory, &error),
-               error);
+  const auto attempt = [&] {
+    return type_.abi().allocate(device, std::max<size_t>(size, 1), &memory, &error);
+  };
+  TenonCode code = attempt();
+  if (code == TENON_RESOURCE_EXHAUSTED) {
+    const ForkGuard guard;
+    const std::lock_guard lock(spares_mutex_);
+    for (SpareMemory* spare : spares_) spare->clear();
+    code = attempt();
+  }
+  check_device(*this, code, error);
   memory_counter_.add(size);
   return {memory, [this, device, size](void* handle) {
             type_.abi().free(device, handle);
             memory_counter_.remove(size);
           }};
+}
+
+void Device::add_spare(SpareMemory& spare) const {
+  const std::lock_guard lock(spares_mutex_);
+  spares_.insert(&spare);
+}
+
+void Device::remove_spare(SpareMemory& spare) const {
+  const std::lock_guard lock(spares_mutex_);
+  spares_.erase(&spare);
 }
 
 MemoryCounter& Device::memory_counter() const {

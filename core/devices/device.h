@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -31,6 +32,13 @@ void insert_kernel(std::vector<Kernel>& kernels, Kernel kernel);
 class DeviceType;
 class Queue;
 
+// Memory that is kept only for later use.
+class SpareMemory {
+ public:
+  virtual ~SpareMemory() = default;
+  virtual void clear() = 0;
+};
+
 class Device {
  public:
   Device(const DeviceType& type, int index, const TenonDeviceInfo& info);
@@ -54,8 +62,11 @@ class Device {
 
   bool has_own_memory() const;
   size_t alignment() const;
-  // Only for a device with its own memory.
+  // Only for a device with its own memory. Where that is short, the spare memory is freed first.
   Block allocate(size_t size) const;
+  // Between these two calls, any thread may ask `spare` to free what it has.
+  void add_spare(SpareMemory& spare) const;
+  void remove_spare(SpareMemory& spare) const;
   // Of its own memory, or else of the host's.
   MemoryCounter& memory_counter() const;
 
@@ -80,6 +91,8 @@ class Device {
   mutable std::mutex mutex_;
   mutable bool is_open_ = false;
   mutable void* handle_ = nullptr;
+  mutable std::mutex spares_mutex_;
+  mutable std::set<SpareMemory*> spares_;
   mutable std::mutex queue_mutex_;
   mutable std::unique_ptr<Queue> queue_;
 };

@@ -9,6 +9,7 @@ namespace tenon {
 namespace {
 
 void download(const DeviceMemory& from, void* to, size_t size) {
+  if (from.is_shared) from.device->wait_for_all();
   from.device->run_and_wait(
       [&](Queue& queue) { queue.copy(TENON_COPY_TO_HOST, to, {from.block.get()}, size); });
 }
@@ -17,7 +18,7 @@ void download(const DeviceMemory& from, void* to, size_t size) {
 Tensor strided_on_host(const Device& device, const TensorLayout& layout, char* address) {
   const auto [before, size] = reach_of(layout);
   const Block whole = allocate_host(size);
-  download({&device, Block(Block(), address - before)}, whole.get(), size);
+  download({&device, Block(Block(), address - before), true}, whole.get(), size);
   return unwrap(Tensor::borrow(layout.dtype, layout.shape, static_cast<char*>(whole.get()) + before,
                                whole, layout.strides));
 }
@@ -27,7 +28,17 @@ Tensor strided_on_host(const Device& device, const TensorLayout& layout, char* a
 DeviceMemory Residence::memory() const {
   const ForkGuard guard;
   const std::lock_guard lock(mutex_);
-  return memory_;
+  return {memory_.device, memory_.block, memory_.is_shared || (memory_ && loans_.use_count() > 1)};
+}
+
+Block Residence::lend() const {
+  const DeviceMemory lent = memory();
+  if (!lent)
+    fail(StatusCode::kFailedPrecondition, "another thread has moved the tensor to the host");
+  return {lent.block.get(), [lent, loan = loans_](void* /*address*/) {
+            // A device that cannot be waited for will do no more work.
+            catching([&] { lent.device->wait_for_all(); }).IgnoreError();
+          }};
 }
 
 void* Residence::move_to_host() {
@@ -36,6 +47,7 @@ void* Residence::move_to_host() {
   const std::lock_guard lock(mutex_);
   if (memory_) {
     on_host_ = HostMemory(size_);
+    memory_.is_shared |= loans_.use_count() > 1;
     download(memory_, on_host_.data(), size_);
     std::swap(left, memory_);
   }
@@ -77,7 +89,9 @@ void transfer(const Tensor& from, const Tensor& to) {
   const DeviceMemory target = device_memory(to);
   const size_t size = from.byte_size();
   if (!source && !target) return copy_elements(from, to);
+  if (target.is_shared) target.device->wait_for_all();
   if (source.device == target.device) {
+    if (source.is_shared) source.device->wait_for_all();
     return source.device->run_and_wait(
         [&](Queue& queue) { queue.copy_within({target.block.get()}, {source.block.get()}, size); });
   }
@@ -91,22 +105,16 @@ void transfer(const Tensor& from, const Tensor& to) {
 Tensor borrow_from_device(const Device& device, std::shared_ptr<const TensorLayout> layout,
                           void* address, const std::shared_ptr<void>& owner) {
   if (layout->size == 0) return unwrap(Tensor::allocate(layout->dtype, layout->shape));
-  device.wait_for_all();
   if (!layout->is_dense)
     return copy_to(strided_on_host(device, *layout, static_cast<char*>(address)), &device);
   const size_t size = layout->byte_size;
-  Tensor view =
-      TensorParts::join(std::move(layout), storage_in({&device, Block(owner, address)}, size));
+  Tensor view = TensorParts::join(std::move(layout),
+                                  storage_in({&device, Block(owner, address), true}, size));
   if (reinterpret_cast<uintptr_t>(address) % device.alignment() != 0) return copy_to(view, &device);
   storage_of(view).is_borrowed = true;
   return view;
 }
 
-Block lend_from_device(const DeviceMemory& memory) {
-  return {memory.block.get(), [kept = memory](void* /*address*/) {
-            // A device that cannot be waited for will do no more work.
-            catching([&] { kept.device->wait_for_all(); }).IgnoreError();
-          }};
-}
+Block lend_from_device(const Tensor& tensor) { return storage_of(tensor).residence->lend(); }
 
 }  // namespace tenon

@@ -175,11 +175,14 @@ void Execution::run_with_recordings(const BoundSegment& bound) {
     run_steps(bound, next, span.first_step);
     next = span.first_step;
     if (i == set.spans.size()) {
-      Block recording = workspace_.queue().record([&] { run_steps(bound, next, span.end_step); });
-      stop_if_cancelled();  // which is no reason never to record
-      set.spans.push_back(std::move(recording));
+      // Asking about cancellation can run the application's code, which must not meet a recording.
+      set.spans.push_back(workspace_.queue().record([&] {
+        for (int index = span.first_step; index < span.end_step; ++index)
+          run_step(index, bound.steps[index - segment_->first_step]);
+      }));
     }
     if (set.spans[i].use_count() == 0) continue;
+    stop_if_cancelled();
     queue_is_busy_ = true;
     may_fault_ |= span.may_fault;
     workspace_.queue().replay(set.spans[i]);

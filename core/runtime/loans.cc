@@ -1,5 +1,7 @@
 #include "core/runtime/loans.h"
 
+#include <algorithm>
+
 #include "core/runtime/executor.h"
 
 namespace tenon {
@@ -20,6 +22,8 @@ void Loans::decide(const Plan& plan, const Request& request) {
     }
     loan.is_lent &= is_input || port.is_only_use;
   }
+  const auto is_shared = [](const Loan& loan) { return loan.is_lent && loan.memory.is_shared; };
+  if (std::ranges::any_of(ports_, is_shared)) plan.device->wait_for_all();
 }
 
 void Loans::append_to_key(Ints& key) const {

@@ -13,7 +13,7 @@ struct Request;
 // Where a port is lent, its copy is left out, and a tensor takes the place of its device buffer.
 class Loans {
  public:
-  // Starts a run.
+  // Starts a run, once other libraries are done with the tensors.
   void decide(const Plan& plan, const Request& request);
   // Ends it.
   void clear() { ports_.clear(); }

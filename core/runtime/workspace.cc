@@ -43,6 +43,14 @@ void Workspace::clear_fault_word() {
   queue_.wait();
 }
 
+WorkspacePool::WorkspacePool(const Device& device) : device_(device) {
+  if (device.has_own_memory()) device.add_spare(*this);
+}
+
+WorkspacePool::~WorkspacePool() {
+  if (device_.has_own_memory()) device_.remove_spare(*this);
+}
+
 std::unique_ptr<Workspace> WorkspacePool::take() {
   std::unique_lock lock(mutex_);
   if (idle_.empty()) {

@@ -57,16 +57,17 @@ class Workspace {
 };
 
 // Keeps the workspaces of finished runs for later ones.
-class WorkspacePool {
+class WorkspacePool final : public SpareMemory {
  public:
-  explicit WorkspacePool(const Device& device) : device_(device) {}
+  explicit WorkspacePool(const Device& device);
+  ~WorkspacePool() override;
 
   const Device& device() const { return device_; }
 
   std::unique_ptr<Workspace> take();
   void give_back(std::unique_ptr<Workspace> workspace);
   // Frees those that no run is using.
-  void clear();
+  void clear() override;
 
  private:
   const Device& device_;

@@ -166,7 +166,7 @@ void Interposer::reset() {
   observations_.replays = 0;
   observations_.first_refusal.clear();
   observations_.overrun.clear();
-  allocations_left_ = -1;
+  allocations_left_ = kNoLimit;
 }
 
 TenonCode Interposer::begin_recording(void* device, void* queue, TenonError* error) {
@@ -182,7 +182,7 @@ TenonCode Interposer::replay(void* device, void* queue, void* recording, TenonEr
 
 TenonCode Interposer::allocate(void* device, size_t size, void** handle, TenonError* error) {
   Interposer& self = interposer();
-  if (self.allocations_left_ >= 0 && self.allocations_left_-- == 0) {
+  if (self.allocations_left_-- <= 0) {
     return tenon_fail(error, TENON_RESOURCE_EXHAUSTED, "the check has failed this allocation");
   }
   return self.chosen_->allocate(device, size, handle, error);

@@ -65,10 +65,10 @@ class Interposer {
   void reset();
   Controls& controls() { return controls_; }
   Observations& observations() { return observations_; }
-  // Lets this many allocations succeed, and makes the next one fail.
+  // Lets this many allocations succeed, and makes all later ones fail.
   void fail_allocation_after(int64_t count) { allocations_left_ = count; }
-  // Whether that has happened. If it has not, it no longer will.
-  bool allocation_has_failed() { return allocations_left_.exchange(-1) < 0; }
+  // Whether that has happened. Either way, it no longer will.
+  bool allocation_has_failed() { return allocations_left_.exchange(kNoLimit) < 0; }
 
   // What the core calls in place of the functions of the kernel at `position`.
   TenonCode accept(size_t position, const TenonCall* call, TenonError* error);
@@ -102,7 +102,8 @@ class Interposer {
   Controls controls_;
   Observations observations_;
   std::mutex refusal_mutex_;
-  std::atomic<int64_t> allocations_left_ = -1;
+  static constexpr int64_t kNoLimit = INT64_MAX;
+  std::atomic<int64_t> allocations_left_ = kNoLimit;
   std::map<const TenonNode*, size_t> scratch_sizes_;  // the core keeps a node from bind to run
 };
 

@@ -81,11 +81,20 @@ Tensor borrow_ndarray(const Array& array) {
   return is_on_host ? with_valid_bools(tensor) : tensor;
 }
 
+// Dropping a loan waits for the device, and Python drops it with the GIL held.
+Block without_gil_at_the_end(Block loan) {
+  void* const address = loan.get();
+  return {address, [loan = std::move(loan)](void* /*address*/) mutable {
+            const ReleaseGil released;
+            loan = nullptr;
+          }};
+}
+
 template <typename Framework>
 nb::object share_as(const Tensor& tensor, nb::dlpack::dtype code) {
   const DeviceMemory memory = device_memory(tensor);
-  const Block block =
-      memory ? lend_from_device(memory) : Block(std::make_shared<Tensor>(tensor), tensor.data());
+  const Block block = memory ? without_gil_at_the_end(lend_from_device(tensor))
+                             : Block(std::make_shared<Tensor>(tensor), tensor.data());
   const nb::capsule owner(new Block(block),
                           [](void* kept) noexcept { delete static_cast<Block*>(kept); });
   const std::vector<size_t> shape(tensor.shape().begin(), tensor.shape().end());

@@ -3,6 +3,7 @@ tenon_add_plugin(cuda
   blas.cc
   compiler.cc
   device.cc
+  epilogue.cc
   gemm.cc
   library.cc
   loops.cc

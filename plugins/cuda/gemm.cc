@@ -79,10 +79,10 @@ Gemm::Gemm(Device& device, GemmProblem problem)
     : problem_(std::move(problem)),
       element_size_(plugin::bit_width(problem_.dtype) / 8),
       handle_(device.blas_handle()) {
-  if (choose_algorithm(device)) return;
+  if (choose_with_or_without_epilogue(device)) return;
   if (batches().strided.count > 1) {
     problem_.batches = batches().unbatched();
-    if (choose_algorithm(device)) return;
+    if (choose_with_or_without_epilogue(device)) return;
   }
   throw plugin::Error(TENON_UNIMPLEMENTED,
                       "cuBLASLt has no algorithm for " + std::to_string(batches().rows) + "x" +
@@ -172,6 +172,16 @@ uint32_t Gemm::alignment_of(int64_t Offsets::*operand) const {
     alignment = std::gcd(alignment, loop.stride.*operand * element_size_);
   }
   return alignment;
+}
+
+bool Gemm::choose_with_or_without_epilogue(const Device& device) {
+  if (choose_algorithm(device)) return true;
+  if (!has_epilogue()) return false;
+  const GemmProblem whole = problem_;
+  problem_.has_bias = problem_.has_relu = false;
+  if (choose_algorithm(device)) return true;
+  problem_ = whole;
+  return false;
 }
 
 bool Gemm::choose_algorithm(const Device& device) {

@@ -38,10 +38,11 @@ struct GemmOperands {
 // Make and run it within a DeviceScope.
 class Gemm {
  public:
-  // UNIMPLEMENTED if the library has no algorithm.
+  // UNIMPLEMENTED if the library has no algorithm, even with the bias and Relu left out.
   Gemm(Device& device, GemmProblem problem);
 
   const Batches& batches() const { return problem_.batches; }
+  bool has_epilogue() const { return problem_.has_bias || problem_.has_relu; }
   size_t workspace_size() const { return choice_.workspaceSize; }
   // The library may pass up the permission, for instance for a product with a vector.
   bool uses_tf32() const;
@@ -58,6 +59,7 @@ class Gemm {
   Owned<cublasLtMatmulPreferenceOpaque_t> make_preference(const Device& device) const;
   uint32_t alignment_of(int64_t Offsets::*operand) const;
   bool choose_algorithm(const Device& device);
+  bool choose_with_or_without_epilogue(const Device& device);
 
   GemmProblem problem_;
   int64_t element_size_;

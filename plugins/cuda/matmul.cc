@@ -1,8 +1,10 @@
 // MatMul and FusedMatMul.
 #include <algorithm>
 #include <memory>
+#include <optional>
 #include <string>
 
+#include "plugins/cuda/epilogue.h"
 #include "plugins/cuda/gemm.h"
 #include "plugins/cuda/kernels.h"
 #include "plugins/cuda/queue.h"
@@ -49,14 +51,18 @@ class MatMul {
                             .has_bias = static_cast<bool>(call.input(kBias)),
                             .has_relu = has_relu_,
                             .allow_tf32 = call.settings().tf32 != 0});
-    return {.run = [gemm](const Call& step) { run(*gemm, step); },
+    std::optional<Epilogue> epilogue;
+    if ((call.input(kBias) || has_relu_) && !gemm->has_epilogue())
+      epilogue.emplace(call, has_relu_);
+    return {.run = [gemm, epilogue](const Call& step) { run(*gemm, epilogue, step); },
             .scratch_size = gemm->workspace_size(),
-            .algorithm = gemm->batches().description(),
+            .algorithm = gemm->batches().description() + (epilogue ? ", then its epilogue" : ""),
             .precision = gemm->uses_tf32() ? "tf32" : ""};
   }
 
  private:
-  static void run(const Gemm& gemm, const Call& call) {
+  static void run(const Gemm& gemm, const std::optional<Epilogue>& epilogue, const Call& call) {
+    cudaStream_t stream = Queue::of(call).stream();
     const DeviceScope scope(Device::of(call).index());
     gemm.enqueue({.a = address_of(call.input(0)),
                   .b = address_of(call.input(1)),
@@ -64,7 +70,9 @@ class MatMul {
                   .residual = address_of(call.input(kResidual)),
                   .out = address_of(call.output()),
                   .workspace = device_address(call.raw().scratch)},
-                 Queue::of(call).stream());
+                 stream);
+    if (epilogue)
+      epilogue->enqueue(address_of(call.output()), address_of(call.input(kBias)), stream);
   }
 
   bool has_relu_;

@@ -141,7 +141,7 @@ def as_dlpack(
                 "a tensor that is read-only or runs backwards crosses DLPack as a copy"
             )
         tensor = tensor.copy()
-    # The values are complete, so the consumer's stream has nothing to wait for.
+    # Tenon's work on it is done, so the consumer's stream has nothing to wait for.
     return _core.share_as_dlpack(tensor).__dlpack__(max_version=max_version, dl_device=dl_device)
 
 

@@ -26,7 +26,7 @@ class Cuda : public testing::Test {
     unsetenv("NVIDIA_TF32_OVERRIDE");
   }
   ~Cuda() override {
-    for (const char* name : {"MAX_BATCH", "NO_CAPTURE", "NO_PINNING"})
+    for (const char* name : {"MAX_BATCH", "NO_CAPTURE", "NO_EPILOGUE", "NO_PINNING"})
       unsetenv(cat("TENON_STAND_IN_", name).c_str());
     config::enable_tensor_float_32_execution(true);
     clear_log();

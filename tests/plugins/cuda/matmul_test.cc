@@ -108,6 +108,22 @@ TEST_F(CudaMatMul, AppliesBiasResidualAndRelu) {
   }
 }
 
+TEST_F(CudaMatMul, AppliesAnEpilogueItselfIfTheLibraryWillNot) {
+  setenv("TENON_STAND_IN_NO_EPILOGUE", "1", 1);
+  for (const auto& [type, tolerance] :
+       {std::pair("float64", 1e-14), {"float32", 1e-6}, {"float16", 2e-3}}) {
+    for (const char* rest :
+         {R"(%c, %r) {activation = "Relu"})", "%c, _)", R"(_, _) {activation = "Relu"})"}) {
+      const std::string text =
+          cat("input %a: ", type, "[2, 50, 4] input %b: ", type, "[2, 4, 7] input %c: ", type,
+              "[7] input %r: ", type, "[2, 50, 7] %y = FusedMatMul(%a, %b, ", rest, " return %y");
+      const Model model = model_of(text, strictly_on("CUDA"));
+      EXPECT_TRUE(matches_reference(text, model, random_inputs(model), tolerance)) << text;
+    }
+  }
+  EXPECT_EQ(count("kernel"), 9);
+}
+
 TEST_F(CudaMatMul, TakesAReluInHalfPrecision) {
   const std::string text =
       "input %a: float16[n, 8] input %b: float16[8, 3] %c = MatMul(%a, %b) %y = Relu(%c) return %y";

@@ -90,6 +90,19 @@ def test_its_tensors_are_shared_once_its_work_is_done():
     assert other.contents(capsule).data == address
 
 
+@pytest.mark.parametrize("owner", ["tenon", "other"])
+def test_what_it_writes_later_is_seen_too(owner):
+    if owner == "tenon":
+        x = -tenon.constant([1.0, 2.0])
+    else:
+        x = tenon.from_dlpack(other.Array(other.queue_upload(1, 2), [2], [1]))
+    capsule = x.__dlpack__()
+    for read in (tenon.abs, tenon.Tensor.copy, tenon.Tensor.to_host):
+        values = x.numpy() + 7
+        other.queue_copy(other.contents(capsule).data, values.ctypes.data, 8, other.UPLOAD)
+        assert read(x).numpy().tolist() == values.tolist()
+
+
 @pytest.mark.parametrize(
     ("start", "shape", "strides", "expected"),
     [

@@ -1,7 +1,10 @@
 // Warm runs as CUDA graphs.
+#include <cuda_runtime_api.h>
+
 #include <thread>
 
 #include "core/devices/registry.h"
+#include "tenon/cancellation.h"
 #include "tests/plugins/cuda/fixture.h"
 
 namespace tenon::test {
@@ -109,6 +112,16 @@ TEST_F(CudaReplay, ACaptureThatFailsCostsNothingAndIsNotTriedAgain) {
   EXPECT_EQ(check_runs(layers, 4), 0);
   EXPECT_EQ(count("capture spoilt"), 1);
   EXPECT_EQ(count("product"), 8);
+}
+
+TEST_F(CudaReplay, NoCodeOfTheApplicationRunsDuringACapture) {
+  int polls = 0;
+  const CancellationScope scope([&] {
+    ++polls;
+    return cudaDeviceSynchronize() != cudaSuccess;
+  });
+  EXPECT_EQ(check_runs(layers, 2), 1);
+  EXPECT_GT(polls, 0);
 }
 
 TEST_F(CudaReplay, CanBeTurnedOff) {

@@ -171,6 +171,15 @@ TEST_F(CudaResidence, EveryMixOfPlacesGivesTheSameResults) {
   EXPECT_GT(count("replay"), 100);
 }
 
+TEST_F(CudaResidence, IdleArenasMakeWayForATensor) {
+  const Tensor large = unwrap(Tensor::allocate(DType::int8, {kMemory * 3 / 4}));
+  const Model model = model_of("input %x: int8[n] %y = Neg(%x) return %y");
+  run(model, {large});
+  EXPECT_GE(unwrap(config::get_memory_info("CUDA:0")).current, large.size());
+  EXPECT_EQ(unwrap(large.to_device("CUDA:0")).device(), "CUDA:0");
+  EXPECT_EQ(run_text(model, {"int8[1]{1}"}), "int8[1]{-1}");
+}
+
 TEST_F(CudaResidence, RunningOutOfMemoryLeavesEarlierResultsWhole) {
   const Tensor x = on_gpu("float32[3]{1, 2, 3}");
   EXPECT_TRUE(is_error(broadcast_to(x, {kMemory / 8, 3}).status(), errors::RESOURCE_EXHAUSTED,

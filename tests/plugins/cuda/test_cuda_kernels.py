@@ -87,6 +87,13 @@ def test_kernels_use_vector_loads_warp_shuffles_and_wide_indices(tenon, sources)
         assert re.search(instruction, code), instruction
 
 
+def test_the_separate_epilogue_compiles(tenon, sources):
+    tenon.environment |= stand_in(no_epilogue=1) | {"TENON_KERNEL_CACHE": "off"}
+    layer = "(float[1, 1] x) => (float[1, 1] y) { p = MatMul(x, x) y = Relu(p) }"
+    assert tenon.run(layer, {"x": floats([3])}, *STRICT)["y"] == [[9]]
+    assert all("tenon_epilogue" in ptx for ptx in compile_all(sources))
+
+
 @pytest.mark.parametrize(("gpu", "code"), [("8.0", "cubin"), ("9.0", "cubin"), ("99.0", "PTX")])
 def test_the_plugin_drives_the_real_nvrtc(gpu, code, tenon):
     """The stand-in loads what that makes, and cannot run it."""

@@ -295,6 +295,8 @@ cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t handle,
                 (wanted.reduction_schemes & ~CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE) == 0,
             "partial sums must not be rounded to 16 bits");
     *found = 0;
+    if (setting("NO_EPILOGUE", 0) != 0 && (gemm.bias != nullptr || gemm.relu))
+      return CUBLAS_STATUS_SUCCESS;
     if (result.batch_count > setting("MAX_BATCH", result.batch_count) ||
         (result.type == CUDA_R_16BF && major_version(current_gpu()) < 8)) {
       return CUBLAS_STATUS_NOT_SUPPORTED;

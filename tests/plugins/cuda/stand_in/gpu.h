@@ -10,6 +10,7 @@
 //   TENON_STAND_IN_MEMORY      the bytes on each GPU; the default is 1 GiB
 //   TENON_STAND_IN_FAULT_AT    N: the Nth product meets an illegal address, a sticky error
 //   TENON_STAND_IN_MAX_BATCH   N: no algorithm takes more than N matrices in one call
+//   TENON_STAND_IN_NO_EPILOGUE 1: no algorithm takes a bias or ReLU
 //   TENON_STAND_IN_NO_POOLS    1: the GPUs have no memory pools
 //   TENON_STAND_IN_NO_PINNING  1: no host memory can be pinned
 //   TENON_STAND_IN_NO_CAPTURE  1: every capture is invalidated by its first call
