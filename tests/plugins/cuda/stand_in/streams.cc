@@ -62,17 +62,17 @@ cudaError_t drain(Stream& stream) {
 
 }  // namespace
 
-bool enqueue(cudaStream_t handle, std::function<void()> work) {
+bool enqueue(cudaStream_t stream, std::function<void()> work) {
   const std::lock_guard lock(machine().mutex);
-  Stream& stream = find_stream(handle);
-  if (!stream.capture) {
+  Stream& found = find_stream(stream);
+  if (!found.capture) {
     log("queued");
-    stream.work.push_back(std::move(work));
+    found.work.push_back(std::move(work));
     return true;
   }
-  if (setting("NO_CAPTURE", 0) != 0) spoil(*stream.capture);
-  stream.capture->work.push_back(std::move(work));
-  return stream.capture->is_valid;
+  if (setting("NO_CAPTURE", 0) != 0) spoil(*found.capture);
+  found.capture->work.push_back(std::move(work));
+  return found.capture->is_valid;
 }
 
 cudaError_t result_of_enqueue(cudaStream_t stream, std::function<void()> work) {
