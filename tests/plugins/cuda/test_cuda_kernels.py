@@ -14,6 +14,8 @@ from support.cuda import STAND_IN, needs_cuda_plugin, stand_in
 from support.nvrtc import compile_all
 from support.peer import peer
 
+from tenon.test import is_built_with_xla
+
 pytestmark = needs_cuda_plugin
 
 STRICT = ["--device", "CUDA", "--fallback", "error", "--tf32", "off"]
@@ -35,7 +37,8 @@ def test_it_conforms(tenon, sources):
     outcomes = Counter(case["outcome"] for case in report["cases"])
     assert set(outcomes) == {"passed", "declined"}
     passed = {case["op"] for case in report["cases"] if case["outcome"] == "passed"}
-    assert passed >= {"Attention", "Device", "FusedMatMul", "Fusion", "Gather", "Reduce", "Replay"}
+    assert passed >= {"Attention", "Device", "FusedMatMul", "Gather", "Reduce", "Replay"}
+    assert ("Fusion" in passed) == is_built_with_xla()
     names = {case["name"] for case in report["cases"] if case["outcome"] == "passed"}
     assert names >= {"MatMul/tf32", "MatMul/bfloat16/plain", "Device/leaks", "Device/copies_within"}
     compile_all(sources)
