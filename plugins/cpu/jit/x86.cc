@@ -138,15 +138,16 @@ class BlockEmitter {
 
   void emit_step() {
     const VectorInstruction& instruction = instruction_of(step_);
-    const int accumulator =
-        first_accumulator_ + static_cast<int>(instruction.immediate) + step_ % turns_;
+    const auto accumulator = [&] {
+      return first_accumulator_ + static_cast<int>(instruction.immediate) + step_ % turns_;
+    };
     switch (instruction.op) {
       case kConstant:
       case kSaved:
       case kTailMask:
         return;
       case kAccumulator:
-        return registers_.pin(step_, accumulator);
+        return registers_.pin(step_, accumulator());
       case kLoad:
         return x86_.load(result(), address(instruction, true), instruction.dtype, is_tail_);
       case kBroadcast:
@@ -160,7 +161,7 @@ class BlockEmitter {
       case kSave:
         return x86_.vmovups(x86_.slot(saved_slot(instruction.immediate)), in_register(arg(0)));
       case kSetAccumulator:
-        return x86_.vmovups(vector(step_, accumulator), in_register(arg(0)));
+        return x86_.vmovups(vector(step_, accumulator()), in_register(arg(0)));
       default:
         return emit_arithmetic(instruction);
     }
