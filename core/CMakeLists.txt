@@ -12,6 +12,7 @@ target_link_libraries(tenon_core_headers INTERFACE
   Tenon::plugin_api absl::status absl::statusor absl::strings Threads::Threads)
 
 # The base builds and is tested without the passes and the runtime above it.
+file(GLOB op_sources CONFIGURE_DEPENDS ops/*.cc)
 add_library(tenon_base OBJECT
   cancellation.cc
   config.cc
@@ -41,25 +42,14 @@ add_library(tenon_base OBJECT
   graph/source.cc
   graph/type.cc
   kernels/abi_node.cc
-  ops/activations.cc
-  ops/attention.cc
-  ops/built_in.cc
-  ops/checks.cc
-  ops/elementwise.cc
-  ops/epilogue.cc
-  ops/guarantee.cc
-  ops/matmul.cc
-  ops/movement.cc
-  ops/normalization.cc
-  ops/op_def.cc
-  ops/ops.cc
-  ops/reductions.cc
-  ops/windows.cc)
+  ${op_sources}
+)
 target_link_libraries(tenon_base PUBLIC tenon_core_headers ${CMAKE_DL_LIBS} PRIVATE tenon_internal Boost::headers)
 set_source_files_properties(config.cc PROPERTIES COMPILE_DEFINITIONS
   "TENON_VERSION=\"${PROJECT_VERSION}\";TENON_WITH_CUDA=$<BOOL:${TENON_WITH_CUDA}>;TENON_WITH_XLA=$<BOOL:${TENON_WITH_XLA}>")
 set_source_files_properties(devices/loader.cc PROPERTIES COMPILE_DEFINITIONS BOOST_DLL_USE_STD_FS)
 
+file(GLOB pass_sources CONFIGURE_DEPENDS passes/*.cc)
 add_library(tenon SHARED
   debugger.cc
   eager/array_ops.cc
@@ -80,16 +70,7 @@ add_library(tenon SHARED
   loops/loop_text.cc
   loops/lower.cc
   loops/region.cc
-  passes/algebra.cc
-  passes/attention.cc
-  passes/composites.cc
-  passes/epilogues.cc
-  passes/passes.cc
-  passes/pattern.cc
-  passes/placement.cc
-  passes/rewrite.cc
-  passes/scale_folding.cc
-  passes/transposes.cc
+  ${pass_sources}
   runtime/binding.cc
   runtime/executor.cc
   runtime/fusion.cc

@@ -7,18 +7,11 @@ pkg_check_modules(libzip REQUIRED IMPORTED_TARGET libzip)
 find_path(TENON_PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 
 # The file formats, which the core knows nothing of.
+file(GLOB onnx_sources CONFIGURE_DEPENDS onnx/*.cc)
 add_library(tenon_frontends SHARED
   load.cc
   mapped_file.cc
-  onnx/elementwise_rules.cc
-  onnx/importer.cc
-  onnx/indexing_rules.cc
-  onnx/layer_rules.cc
-  onnx/proto.cc
-  onnx/reduction_rules.cc
-  onnx/rules.cc
-  onnx/shape_rules.cc
-  onnx/tensor_proto.cc
+  ${onnx_sources}
   tensor_files/npy.cc
   tensor_files/npz.cc
   tensor_files/safetensors.cc

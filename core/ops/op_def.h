@@ -90,5 +90,9 @@ std::vector<OpDef> normalization_ops();
 std::vector<OpDef> matmul_ops();
 std::vector<OpDef> attention_ops();
 std::vector<OpDef> window_ops();
+std::vector<OpDef> resize_ops();
+std::vector<OpDef> random_ops();
+std::vector<OpDef> quantization_ops();
+std::vector<OpDef> control_ops();
 
 }  // namespace tenon

@@ -1,18 +1,15 @@
 # The suite behind `tenon check`.
+file(GLOB form_sources CONFIGURE_DEPENDS *_forms.cc)
 add_library(tenon_conformance STATIC
   channel.cc
   comparison.cc
   data.cc
   device_checks.cc
-  elementwise_forms.cc
+  ${form_sources}
   forms.cc
-  graph_forms.cc
   guarded_run.cc
   interposer.cc
   leaks.cc
-  movement_forms.cc
-  product_forms.cc
-  reduction_forms.cc
   report.cc
   result_checks.cc
   stage_wrappers.cc
@@ -20,6 +17,5 @@ add_library(tenon_conformance STATIC
   suite.cc
   supervisor.cc
   trial.cc
-  window_forms.cc
   worker.cc)
 target_link_libraries(tenon_conformance PUBLIC tenon tenon_internal PRIVATE absl::str_format)

@@ -89,11 +89,34 @@ struct Results {
 
 using RuleTable = std::map<std::string, std::function<Results(OnnxNode&)>>;
 
+// The families, one a file.
+RuleTable attention_rules();
+RuleTable control_rules();
+RuleTable convolution_rules();
+RuleTable detection_rules();
 RuleTable elementwise_rules();
-RuleTable shape_rules();
 RuleTable indexing_rules();
-RuleTable reduction_rules();
 RuleTable layer_rules();
+RuleTable linear_algebra_rules();
+RuleTable linear_attention_rules();
+RuleTable loss_rules();
+RuleTable microsoft_rules();
+RuleTable microsoft_attention_rules();
+RuleTable normalization_rules();
+RuleTable pooling_rules();
+RuleTable quantization_rules();
+RuleTable quantized_product_rules();
+RuleTable random_rules();
+RuleTable recurrent_rules();
+RuleTable reduction_rules();
+RuleTable resize_rules();
+RuleTable sampling_rules();
+RuleTable scatter_rules();
+RuleTable search_rules();
+RuleTable sequence_rules();
+RuleTable shape_rules();
+RuleTable signal_rules();
+RuleTable training_rules();
 
 // The rule for any op that a plugin defines: inputs go by position, and attributes by name.
 Values import_plugin_op(OnnxNode& node, const OpDef& op);

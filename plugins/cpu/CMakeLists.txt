@@ -4,30 +4,10 @@ find_package(hwy REQUIRED)
 find_path(TENON_DNNL_INCLUDE_DIR oneapi/dnnl/dnnl.hpp REQUIRED)
 find_library(TENON_DNNL_LIBRARY dnnl REQUIRED)
 
+file(GLOB cpu_sources CONFIGURE_DEPENDS *.cc)
 tenon_add_plugin(cpu
-  activation.cc
-  attention.cc
-  attention_block.cc
-  convolution.cc
-  geometry.cc
-  loops.cc
-  matmul.cc
-  normalization.cc
-  onednn.cc
-  packed_convolution.cc
-  panel_matmul.cc
-  plugin.cc
-  pooling.cc
-  primitive.cc
-  processor.cc
-  routines.cc
-  schedule.cc
-  threads.cc
-  tiles.cc
-  vector_routines.cc
-  walker.cc
-  winograd.cc
-  winograd_transforms.cc)
+  ${cpu_sources}
+)
 target_include_directories(tenon_cpu SYSTEM PRIVATE "${TENON_DNNL_INCLUDE_DIR}")
 target_link_libraries(tenon_cpu PRIVATE
   tenon_internal "${TENON_DNNL_LIBRARY}" hwy::hwy OpenMP::OpenMP_CXX)

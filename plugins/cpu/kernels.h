@@ -12,6 +12,9 @@ using plugin::Registrar;
 
 void add_attention_kernel(Registrar& registrar);
 void add_convolution_kernels(Registrar& registrar);
+void add_indexing_kernels(Registrar& registrar);
+void add_image_kernels(Registrar& registrar);
+void add_quantized_kernels(Registrar& registrar);
 void add_loop_kernels(Registrar& registrar);
 void add_matmul_kernels(Registrar& registrar);
 void add_normalization_kernels(Registrar& registrar);

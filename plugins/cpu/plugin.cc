@@ -66,6 +66,9 @@ void add_plugin(const TenonHost* host) {
   registrar.add_device_type({.name = "CPU", .describe = describe});
   add_attention_kernel(registrar);
   add_convolution_kernels(registrar);
+  add_indexing_kernels(registrar);
+  add_image_kernels(registrar);
+  add_quantized_kernels(registrar);
   add_loop_kernels(registrar);
   add_matmul_kernels(registrar);
   add_normalization_kernels(registrar);

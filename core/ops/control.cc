@@ -1,0 +1,7 @@
+#include "core/ops/op_def.h"
+
+namespace tenon {
+
+std::vector<OpDef> control_ops() { return {}; }
+
+}  // namespace tenon
