@@ -1,0 +1,63 @@
+"""Files that an exporter writes once, and that are then cached."""
+
+import importlib
+import importlib.util
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from model_zoo import UnavailableError, cache_folder, download
+
+
+def exported(name: str, write: Callable[..., None], *arguments: str) -> Path:
+    """The folder that `write(folder, *arguments)` has filled.
+
+    `write` is a module's own function. It runs in a process of its own, which sees the packages of
+    tools/requirements/exporters.txt ahead of the peers', whose versions they conflict with.
+    """
+    folder = cache_folder() / "models" / name
+    if folder.exists():
+        return folder
+    exporters = cache_folder() / "exporters"
+    if importlib.util.find_spec("torch") is None or not exporters.exists():
+        raise UnavailableError(f"exporting {name} needs PyTorch: run ./dev models once")
+    search_path = os.pathsep.join([str(Path(__file__).parents[1]), str(exporters)])
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        partial = Path(scratch) / name
+        partial.mkdir()
+        call = [write.__module__, write.__name__, str(partial), *arguments]
+        result = subprocess.run(
+            [sys.executable, "-m", __name__, *call],
+            env=os.environ | {"PYTHONPATH": search_path},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        if result.returncode != 0:
+            raise RuntimeError(f"exporting {name} failed:\n{result.stdout[-4000:]}")
+        partial.replace(folder)
+    return folder
+
+
+def write_with_optimum(folder: Path, repository: str, task: str) -> None:
+    from optimum.exporters.onnx import main_export
+
+    main_export(repository, folder, task=task, framework="pt", do_validation=False)
+    if (folder / "decoder_model_merged.onnx").exists():
+        (folder / "decoder_model.onnx").unlink()
+        (folder / "decoder_with_past_model.onnx").unlink()
+
+
+def by_optimum(repository: str, task: str) -> Path:
+    """The folder of Optimum's export, with its default settings."""
+    download(repository, "config.json")  # so that a hub that does not answer is no failure
+    return exported(f"{repository.split('/')[1]}-optimum", write_with_optimum, repository, task)
+
+
+if __name__ == "__main__":
+    module, function, target, *rest = sys.argv[1:]
+    getattr(importlib.import_module(module), function)(Path(target), *rest)

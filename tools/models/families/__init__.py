@@ -1,0 +1,1 @@
+"""One file for each family of models. Each has a list `CASES`."""
