@@ -10,6 +10,8 @@ using plugin::Call;
 using plugin::Operand;
 using plugin::Registrar;
 
+void add_detection_kernels(Registrar& registrar);
+void add_signal_kernels(Registrar& registrar);
 void add_elementwise_kernels(Registrar& registrar);
 void add_matmul_kernels(Registrar& registrar);
 void add_movement_kernels(Registrar& registrar);

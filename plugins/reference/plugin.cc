@@ -36,6 +36,8 @@ void add_plugin(const TenonHost* host) {
   Registrar registrar(host,
                       {.name = "reference", .version = TENON_VERSION, .set_option = set_option});
   registrar.add_device_type({.name = "REFERENCE", .describe = describe});
+  add_detection_kernels(registrar);
+  add_signal_kernels(registrar);
   add_elementwise_kernels(registrar);
   add_matmul_kernels(registrar);
   add_movement_kernels(registrar);
