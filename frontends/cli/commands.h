@@ -37,6 +37,7 @@ struct Arguments {
 };
 
 void show_devices(const Arguments& arguments);
+void show_ops(const Arguments& arguments);
 void inspect_model(const Arguments& arguments);
 void run_model(const Arguments& arguments);
 void bench_model(const Arguments& arguments);

@@ -1,10 +1,11 @@
-// devices, inspect and explain.
+// devices, ops, inspect and explain.
 #include <iostream>
 
 #include "core/error.h"
 #include "frontends/cli/commands.h"
 #include "frontends/cli/feeds.h"
 #include "frontends/cli/output.h"
+#include "frontends/onnx/importer.h"
 
 namespace tenon::cli {
 namespace {
@@ -141,6 +142,12 @@ void show_devices(const Arguments& arguments) {
   }
   print_section("Plugins", loaded);
   print_section("Not loaded", failed);
+}
+
+void show_ops(const Arguments& arguments) {
+  const std::vector<std::string> ops = onnx::supported_ops();
+  if (arguments.json) return print_json({{"onnx", ops}});
+  for (const std::string& op : ops) std::cout << op << '\n';
 }
 
 void inspect_model(const Arguments& arguments) {

@@ -21,6 +21,8 @@ class CommandLine {
 
     add_command("devices", "List the devices, their capabilities and the plugins", show_devices);
 
+    add_command("ops", "List the ONNX ops that can be imported", show_ops);
+
     add_model(add_command("inspect", "Show a model's inputs, outputs and ops", inspect_model));
 
     CLI::App* run = add_command("run", "Run a model once", run_model);

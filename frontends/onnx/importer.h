@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/graph/source.h"
 
@@ -12,5 +13,8 @@ namespace tenon::onnx {
 // `bytes` are those of the file at `path`, and are not needed afterwards. The path
 // is empty, or ends in '/', for a model that has no file.
 std::shared_ptr<const Source> import_model(std::string_view bytes, const std::string& path);
+
+// The ops that have rules, sorted. Those of other domains are named as "com.microsoft.Attention".
+std::vector<std::string> supported_ops();
 
 }  // namespace tenon::onnx

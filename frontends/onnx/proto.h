@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -13,34 +14,70 @@
 
 namespace tenon::onnx {
 
-// An attribute of a kind that no rule reads, such as a graph.
+inline constexpr int kNewestOpset = 27;
+inline constexpr int kMaxSubgraphDepth = 64;
+
+struct GraphProto;
+using GraphAttribute = std::shared_ptr<const GraphProto>;
+using Strings = std::vector<std::string>;
+
+// An attribute of a kind that no rule reads, such as a list of graphs.
 struct OtherAttribute {};
 
+// Inside a function: the value of one of the caller's attributes.
+struct AttributeReference {
+  std::string name;
+};
+
+// A sparse tensor is made dense. A type is a TensorSpec without a name.
 using Attribute =
-    std::variant<OtherAttribute, int64_t, double, std::string, Tensor, Ints, std::vector<double>>;
+    std::variant<OtherAttribute, int64_t, double, std::string, Tensor, Ints, std::vector<double>,
+                 Strings, GraphAttribute, TensorSpec, AttributeReference>;
+using Attributes = std::map<std::string, Attribute>;
+
+// Versions by domain. ONNX's own domain is "".
+using Opsets = std::map<std::string, int64_t>;
 
 struct NodeProto {
   std::string name;
   std::string op;  // with its domain in front, unless that is ONNX's own
-  std::vector<std::string> inputs;
-  std::vector<std::string> outputs;
-  std::map<std::string, Attribute> attributes;
+  std::string domain;
+  std::string overload;
+  int64_t opset = 0;  // of its domain; 0 if that is not imported
+  Strings inputs;
+  Strings outputs;
+  Attributes attributes;
+};
+
+struct GraphProto {
+  std::vector<NodeProto> nodes;
+  std::map<std::string, Tensor> initializers;
+  // The type of one that is no tensor, such as a map, is `invalid`.
+  std::vector<TensorSpec> inputs;
+  std::vector<TensorSpec> outputs;
+  // The values of enclosing graphs that it reads, at any depth. Linking finds them.
+  Strings captures;
+};
+
+struct FunctionProto {
+  Opsets opsets;
+  Attributes defaults;
+  GraphProto body;  // whose inputs and outputs have only names
 };
 
 struct ModelProto {
   int64_t ir_version = 0;
-  int64_t opset = 0;  // of ONNX's own domain; 0 if the model does not import it
+  Opsets opsets;
   std::map<std::string, std::string> metadata;
-  std::vector<NodeProto> nodes;
-  std::map<std::string, Tensor> initializers;
-  // The type of one that is no tensor, such as a sequence, is `invalid`.
-  std::vector<TensorSpec> inputs;
-  std::vector<TensorSpec> outputs;
-  // What the file uses that cannot be read, such as "sparse initializers".
-  std::vector<std::string> unsupported;
+  GraphProto graph;
+  // By op and overload.
+  std::map<std::pair<std::string, std::string>, FunctionProto> functions;
 };
 
 // External data is looked for beside `path`.
 ModelProto parse_model(std::string_view bytes, const std::string& path);
+
+// Such as "node 'conv1' (Conv)".
+std::string describe(const NodeProto& node);
 
 }  // namespace tenon::onnx

@@ -3,9 +3,13 @@
 #include <algorithm>
 
 #include "core/ops/op_def.h"
+#include "frontends/onnx/scope.h"
 #include "frontends/onnx/tensor_proto.h"
 
 namespace tenon::onnx {
+
+OnnxNode::OnnxNode(const NodeProto& proto, Scope& scope, Values inputs)
+    : proto_(proto), scope_(scope), graph_(scope.graph()), inputs_(std::move(inputs)) {}
 
 Value OnnxNode::input(size_t index) {
   const Value value = optional_input(index);
@@ -26,7 +30,7 @@ Values OnnxNode::inputs() {
 
 Shape OnnxNode::sizes(size_t index) {
   const Value value = input(index);
-  return graph_.read_sizes(value, proto_.inputs[index]);
+  return graph_.read_sizes(value, scope_.prefix() + proto_.inputs[index]);
 }
 
 std::optional<Shape> OnnxNode::sizes(size_t index, const std::string& attribute) {
@@ -39,8 +43,28 @@ std::optional<Ints> OnnxNode::ints(size_t index, const std::string& attribute) {
   return values ? std::optional(graph_.fixed(*values)) : std::nullopt;
 }
 
+// Nodes may share a name, but not an output.
+std::string OnnxNode::key(const std::string& label) const {
+  const auto output = std::ranges::find_if_not(proto_.outputs, &std::string::empty);
+  return cat(scope_.prefix(), output != proto_.outputs.end() ? *output : proto_.name, ":", label);
+}
+
+Values OnnxNode::inline_graph(const std::string& attribute, const Values& arguments) {
+  const auto body = required<GraphAttribute>(attribute);
+  Scope inner(graph_, *body, key(cat(attribute, graphs_inlined_++, "/")), &scope_);
+  Values results = with_context([&] { return attribute; },
+                                [&] {
+                                  inner.define_inputs(arguments);
+                                  return inner.import_nodes();
+                                });
+  graph_.set_sources({proto_.name});
+  return results;
+}
+
 void OnnxNode::refuse_unread() const {
   for (const auto& [name, value] : proto_.attributes) {
+    // Before opset 6, a hint that memory may be reused.
+    if (opset() < 6 && name == "consumed_inputs") continue;
     if (!read_attributes_.contains(name))
       unimplemented("the attribute '", name, "' is not supported");
   }
@@ -61,7 +85,9 @@ Values import_plugin_op(OnnxNode& node, const OpDef& op) {
       } else if constexpr (std::is_same_v<T, DType>) {
         if (const auto value = node.find<int64_t>(attr.name))
           attrs.set(attr.name, to_dtype(*value));
-      } else if constexpr (!std::is_same_v<T, Shape>) {
+      } else if constexpr (std::is_same_v<T, int64_t> || std::is_same_v<T, double> ||
+                           std::is_same_v<T, std::string> || std::is_same_v<T, Ints> ||
+                           std::is_same_v<T, Tensor>) {
         if (const auto value = node.find<T>(attr.name)) attrs.set(attr.name, *value);
       }
     };

@@ -15,16 +15,24 @@
 
 namespace tenon::onnx {
 
+class Scope;
+
 // A node as its rule sees it. Whatever the rule does not ask for is refused afterwards, so an
 // attribute or input that it does not know can never be ignored.
 class OnnxNode {
  public:
-  OnnxNode(const NodeProto& proto, int64_t opset, Graph& graph, Values inputs)
-      : proto_(proto), opset_(opset), graph_(graph), inputs_(std::move(inputs)) {}
+  OnnxNode(const NodeProto& proto, Scope& scope, Values inputs);
 
-  int64_t opset() const { return opset_; }
+  // The version of the node's own domain.
+  int64_t opset() const { return proto_.opset; }
   Graph& graph() const { return graph_; }
+  Scope& scope() const { return scope_; }
+  int64_t num_inputs() const { return std::ssize(inputs_); }
   int64_t num_outputs() const { return std::ssize(proto_.outputs); }
+  // A rule may leave out a result that is not wanted, or give a default Value for it.
+  bool wants_output(size_t index) const {
+    return index < proto_.outputs.size() && !proto_.outputs[index].empty();
+  }
 
   // Throws if the input is absent.
   Value input(size_t index);
@@ -68,15 +76,28 @@ class OnnxNode {
   // The same for a list whose values must be known now, such as axes.
   std::optional<Ints> ints(size_t index, const std::string& attribute);
 
+  // The same each time that the model is traced, and no other node's. `label` tells the keys of one
+  // node apart.
+  std::string key(const std::string& label = "") const;
+  // Graph::read_sizes, for a value that the rule has computed.
+  Shape read_sizes(Value value, const std::string& label) const {
+    return graph_.read_sizes(value, key(label));
+  }
+
+  bool has_attribute(const std::string& name) const { return proto_.attributes.contains(name); }
+  // Adds the nodes of a graph attribute, with `arguments` for its inputs, and gives its outputs.
+  Values inline_graph(const std::string& attribute, const Values& arguments);
+
   void refuse_unread() const;
 
  private:
   const NodeProto& proto_;
-  int64_t opset_;
+  Scope& scope_;
   Graph& graph_;
   Values inputs_;
   std::set<size_t> read_inputs_;
   std::set<std::string> read_attributes_;
+  int graphs_inlined_ = 0;
 };
 
 // What a rule returns: one value or several.
@@ -87,7 +108,10 @@ struct Results {
   Values values;
 };
 
+// An op of another domain than ONNX's own has that in front, as in "com.microsoft.Attention".
 using RuleTable = std::map<std::string, std::function<Results(OnnxNode&)>>;
+
+const RuleTable& all_rules();
 
 // The families, one a file.
 RuleTable attention_rules();

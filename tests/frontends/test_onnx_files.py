@@ -81,5 +81,5 @@ def test_a_bad_graph(body, cause, tenon):
 
 
 def test_an_opset_out_of_range(tenon):
-    model = parse_model("(float[2] x) => (float[2] y) { y = Neg(x) }", opset=6)
-    assert "opset 6 is not supported, only 7 to 27" in tenon.refusal(model, X)
+    model = parse_model("(float[2] x) => (float[2] y) { y = Neg(x) }", opset=28)
+    assert "opset 28 is not supported, only 1 to 27" in tenon.refusal(model, X)
