@@ -42,6 +42,15 @@ Types infer_cast(const Node& node) {
   return {{to, node.inputs[0].shape()}};
 }
 
+// Not every byte is a bool.
+Types infer_bit_cast(const Node& node) {
+  const DType from = expect_dtype(node.inputs, Domain::kAlgebraic);
+  const DType to = node.attr<DType>("to");
+  if (info(from).bits != info(to).bits || to == DType::bool_)
+    invalid("cannot take the bits of ", name(from), " for ", name(to));
+  return {{to, node.inputs[0].shape()}};
+}
+
 Types infer_abs(const Node& node) {
   return {{real_dtype(expect_dtype(node.inputs, Domain::kAlgebraic)), node.inputs[0].shape()}};
 }
@@ -188,6 +197,10 @@ std::vector<OpDef> elementwise_ops() {
        .traits = kElementwise,
        .infer = infer_cast,
        .track = track_cast},
+      {.name = "BitCast",
+       .attrs = {required<DType>("to")},
+       .traits = kElementwise,
+       .infer = infer_bit_cast},
   };
 }
 

@@ -1,4 +1,5 @@
 // The ops that combine or order elements along axes.
+#include "core/error.h"
 #include "core/ops/checks.h"
 #include "core/ops/op_def.h"
 #include "core/ops/ops.h"
@@ -48,9 +49,26 @@ Types infer_scan(const Node& node) {
 }
 
 Types infer_argsort(const Node& node) {
-  expect_dtype(node.inputs, Domain::kOrdered);
+  if (node.inputs[0].dtype() != DType::string) expect_dtype(node.inputs, Domain::kOrdered);
   expect_axis(node.attr<int64_t>("axis"), node.inputs[0].rank());
   return {{DType::int64, node.inputs[0].shape()}};
+}
+
+Types infer_arg_top(const Node& node) {
+  Types types = infer_argsort(node);
+  const auto& count = node.attr<Shape>("count");
+  expect_length("count", std::ssize(count), 1);
+  Dim& size = types[0].shape[node.attr<int64_t>("axis")];
+  if (!node.graph->assume_at_most(0, count[0]) || !node.graph->assume_at_most(count[0], size))
+    invalid("cannot take ", count[0].to_string(), " of ", size.to_string(), " elements");
+  size = count[0];
+  return types;
+}
+
+Values decompose_arg_top(const Values& in, const Attrs& attrs) {
+  const auto axis = attrs.get<int64_t>("axis");
+  const Value order = emit("ArgSort", in, {{"axis", axis}, {"descending", attrs.at("descending")}});
+  return {slice_axis(order, axis, 0, attrs.get<Shape>("count")[0])};
 }
 
 }  // namespace
@@ -71,6 +89,10 @@ std::vector<OpDef> reduction_ops() {
       {.name = "ArgSort",
        .attrs = {required<int64_t>("axis"), {"descending", false}},
        .infer = infer_argsort},
+      {.name = "ArgTop",
+       .attrs = {required<int64_t>("axis"), required<Shape>("count"), {"descending", false}},
+       .infer = infer_arg_top,
+       .decompose = decompose_arg_top},
   };
 }
 

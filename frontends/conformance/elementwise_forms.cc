@@ -55,6 +55,7 @@ constexpr auto kFunctions = std::to_array<Function>({
     {"Less", kExact, kFew, kFew},
     {"LessEqual", kExact, kFew, kFew},
     {"Complex", kExact, kWide, kWide},
+    {"Threefry", kExact, kWide, kWide},
 });
 
 // The first holds every pair of special values.
@@ -127,6 +128,15 @@ void add_casts(std::vector<Form>& forms) {
   forms.push_back(scalar(plain("Cast", {{"", kWide}}, "to = int32")));
 }
 
+void add_bit_casts(std::vector<Form>& forms) {
+  for (const auto& [from, to] :
+       {std::pair(float32, int32), {float64, uint64}, {bfloat16, uint16}, {int4, uint4}}) {
+    forms.push_back(plain("BitCast", {{"m, n", kWide}}, cat("to = ", name(to))));
+    forms.back().name = cat("to_", name(to));
+    forms.back().only = from;
+  }
+}
+
 }  // namespace
 
 std::vector<Form> elementwise_forms() {
@@ -139,6 +149,7 @@ std::vector<Form> elementwise_forms() {
   forms.push_back(
       reshaped(plain("Clip", {{"", kWide}}, "min = -inf, max = 0.25"), "open_below", {"m, n"}));
   add_casts(forms);
+  add_bit_casts(forms);
   return forms;
 }
 

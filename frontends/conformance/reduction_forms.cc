@@ -89,6 +89,10 @@ std::vector<Form> reduction_forms() {
   forms.push_back(along("ArgSort", "distinct", {"m, n", kWide}, "axis = 1", kExact));
   forms.push_back(
       along("ArgSort", "descending", {"n, m", kFew}, "axis = 0, descending = true", kExact));
+  forms.push_back(basic(along("ArgTop", "few", {"m, n", kWide},
+                              "axis = 1, count = [min(n, 5)], descending = true", kExact)));
+  forms.push_back(
+      along("ArgTop", "half", {"n, m", kFew}, "axis = 0, count = [div(n + 1, 2)]", kExact));
 
   for (const auto& [op, accuracy] : {std::pair("Softmax", kRelative), {"LogSoftmax", kFormula}}) {
     forms.push_back(basic(along(op, "last_axis", {"m, n"}, "axis = 1", accuracy)));

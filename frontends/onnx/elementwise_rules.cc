@@ -2,6 +2,7 @@
 #include <cmath>
 #include <limits>
 
+#include "core/ops/functions.h"
 #include "frontends/onnx/rules.h"
 #include "frontends/onnx/tensor_proto.h"
 
@@ -12,8 +13,43 @@ auto same_as(const char* op) {
   return [op](OnnxNode& node) { return emit(op, node.inputs()); };
 }
 
+// `x` with its first axis under `axis` of a tensor of `rank`.
+Value aligned_at(Value x, int64_t axis, int64_t rank) {
+  if (axis + x.rank() > rank)
+    invalid("cannot broadcast ", to_string(x.shape()), " from axis ", axis, " of rank ", rank);
+  return reshape(x, concatenated(x.shape(), Shape(rank - axis - x.rank(), 1)));
+}
+
+// Before opset 7 it broadcasts only on request, and then may line up with any axis.
+Value second_operand(OnnxNode& node) {
+  const Value b = node.input(1);
+  if (node.opset() >= 7) return b;
+  const Value a = node.input(0);
+  const std::optional<int64_t> axis = node.find<int64_t>("axis");
+  if (!node.flag("broadcast")) expect_shape(b, "a second operand", a.shape());
+  if (!node.flag("broadcast") || !axis || product(b.shape()) == 1) return b;
+  return aligned_at(b, normalize_axis(*axis, a.rank()), a.rank());
+}
+
+auto binary(const char* op) {
+  return [op](OnnxNode& node) { return emit(op, {node.input(0), second_operand(node)}); };
+}
+
 auto swapped(const char* op) {
-  return [op](OnnxNode& node) { return emit(op, {node.input(1), node.input(0)}); };
+  return [op](OnnxNode& node) { return emit(op, {second_operand(node), node.input(0)}); };
+}
+
+// A formula on floats, computed at least in float32 and rounded once.
+auto formula(Value (*function)(Value x, OnnxNode& node)) {
+  return [function](OnnxNode& node) {
+    const DType dtype = expect_dtype({node.input(0)}, Domain::kFloats);
+    return cast(function(widened(node.input(0)), node), dtype);
+  };
+}
+
+template <Value (*function)(Value)>
+auto formula() {
+  return formula([](Value x, OnnxNode& /*node*/) { return function(x); });
 }
 
 Value combine_all(const char* op, const Values& inputs) {
@@ -50,8 +86,9 @@ DType power_type(Value base, Value exponent) {
 // The exponent may have another type. The result has the base's.
 Value import_pow(OnnxNode& node) {
   const Value base = node.input(0);
-  const DType common = power_type(base, node.input(1));
-  return cast(emit("Pow", {cast(base, common), cast(node.input(1), common)}), base.dtype());
+  const Value exponent = second_operand(node);
+  const DType common = power_type(base, exponent);
+  return cast(emit("Pow", {cast(base, common), cast(exponent, common)}), base.dtype());
 }
 
 // Without `fmod` the result takes the sign of the divisor.
@@ -102,6 +139,23 @@ Value convert(OnnxNode& node, DType dtype) {
   return cast(saturates ? saturated(x, dtype, node.opset()) : x, dtype);
 }
 
+Value import_cast(OnnxNode& node) {
+  if (node.opset() < 6) unimplemented("the form before opset 6 is not supported");
+  return convert(node, to_dtype(node.required<int64_t>("to")));
+}
+
+// Between integers and bools of one width, a Cast keeps the bits.
+Value import_bit_cast(OnnxNode& node) {
+  Value x = node.input(0);
+  const DType to = to_dtype(node.required<int64_t>("to"));
+  if (info(x.dtype()).bits != info(to).bits || info(to).bits == 0)
+    invalid("cannot take the bits of ", name(x.dtype()), " for ", name(to));
+  if (x.dtype() == DType::bool_) x = cast(x, DType::uint8);
+  const DType number = to == DType::bool_ ? DType::uint8 : to;
+  if (!is_integer(x.dtype()) || !is_integer(number)) x = emit("BitCast", {x}, {{"to", number}});
+  return cast(x, to);
+}
+
 Value import_clip(OnnxNode& node) {
   Value x = node.input(0);
   const auto bound = [&](size_t index, const char* attribute) {
@@ -114,6 +168,46 @@ Value import_clip(OnnxNode& node) {
 }
 
 Value leaky(Value x, Value slope) { return select(is_negative(x), x * slope, x); }
+
+// Before opset 7 a vector holds a slope for each channel.
+Value import_prelu(OnnxNode& node) {
+  const Value x = node.input(0);
+  const Value slope = node.input(1);
+  const bool per_channel = node.opset() < 7 && slope.rank() == 1 && x.rank() > 2;
+  return leaky(x, per_channel ? aligned_at(slope, 1, x.rank()) : slope);
+}
+
+Value elu(Value x, double alpha) { return select(is_negative(x), expm1(x) * alpha, x); }
+
+Value selu(Value x, OnnxNode& node) {
+  const bool is_old = node.opset() < 6;
+  return elu(x, node.real("alpha", is_old ? 1.6732F : 1.67326319F)) *
+         node.real("gamma", is_old ? 1.0507F : 1.05070102F);
+}
+
+Value celu(Value x, OnnxNode& node) {
+  const double alpha = node.real("alpha", 1);
+  return select(is_negative(x), expm1(x / scalar_like(x, alpha)) * alpha, x);
+}
+
+Value thresholded_relu(Value x, OnnxNode& node) {
+  return select(less(scalar_like(x, node.real("alpha", 1)), x), x, scalar_like(x, 0));
+}
+
+// The attributes need not be whole numbers, even where the elements are.
+Value import_shrink(OnnxNode& node) {
+  const DType dtype = expect_dtype({node.input(0)}, Domain::kNumbers);
+  const double bias = node.real("bias", 0);
+  const bool is_whole = is_integer(dtype) && std::trunc(bias) == bias;
+  const Value real =
+      is_integer(dtype) ? cast(node.input(0), DType::float64) : widened(node.input(0));
+  const Value x = is_whole ? node.input(0) : real;
+  const Value shift =
+      cast(cast(scalar_like(real, bias), is_whole ? DType::int64 : x.dtype()), x.dtype());
+  const Value limit = scalar_like(real, node.real("lambd", 0.5F));
+  const Value upper = select(less(limit, real), x - shift, scalar_like(x, 0));
+  return cast(select(less(real, -limit), x + shift, upper), dtype);
+}
 
 Value hard_sigmoid(Value x, double alpha, double beta) {
   return emit("Clip", {x * alpha + beta}, {{"min", 0.0}, {"max", 1.0}});
@@ -162,14 +256,15 @@ RuleTable elementwise_rules() {
       {"IsNaN", [](OnnxNode& n) { return emit("Not", {equal(n.input(0), n.input(0))}); }},
       {"IsInf", import_is_inf},
       {"Where", same_as("Select")},
-      {"Cast", [](OnnxNode& n) { return convert(n, to_dtype(n.required<int64_t>("to"))); }},
+      {"Cast", import_cast},
+      {"BitCast", import_bit_cast},
       {"CastLike", [](OnnxNode& n) { return convert(n, n.input(1).dtype()); }},
       {"Clip", import_clip},
       {"LeakyRelu",
        [](OnnxNode& n) {
          return leaky(n.input(0), scalar_like(n.input(0), n.real("alpha", 0.01F)));
        }},
-      {"PRelu", [](OnnxNode& n) { return leaky(n.input(0), n.input(1)); }},
+      {"PRelu", import_prelu},
       {"HardSigmoid",
        [](OnnxNode& n) {
          return hard_sigmoid(n.input(0), n.real("alpha", 0.2F), n.real("beta", 0.5F));
@@ -178,12 +273,31 @@ RuleTable elementwise_rules() {
        [](OnnxNode& n) { return n.input(0) * hard_sigmoid(n.input(0), 1.0 / 6, 0.5); }},
       {"Gelu", import_gelu},
       {"Dropout", import_dropout},
+      {"Elu", formula([](Value x, OnnxNode& n) { return elu(x, n.real("alpha", 1)); })},
+      {"Selu", formula(selu)},
+      {"Celu", formula(celu)},
+      {"Softplus", formula<softplus>()},
+      {"Softsign", formula([](Value x, OnnxNode& /*n*/) { return x / (abs(x) + 1); })},
+      {"Mish", formula<mish>()},
+      {"Swish", formula([](Value x, OnnxNode& n) { return swish(x, n.real("alpha", 1)); })},
+      {"ThresholdedRelu", formula(thresholded_relu)},
+      {"Shrink", import_shrink},
+      {"Tan", formula<tan>()},
+      {"Asin", formula<asin>()},
+      {"Acos", formula<acos>()},
+      {"Atan", formula<atan>()},
+      {"Sinh", formula<sinh>()},
+      {"Cosh", formula<cosh>()},
+      {"Asinh", formula<asinh>()},
+      {"Acosh", formula<acosh>()},
+      {"Atanh", formula<atanh>()},
   };
-  for (const char* op : {"Neg", "Abs",  "Sign", "Not",   "Floor", "Ceil", "Round",  "Sqrt", "Exp",
-                         "Log", "Tanh", "Erf",  "Sin",   "Cos",   "Add",  "Sub",    "Mul",  "Div",
-                         "And", "Or",   "Xor",  "Equal", "Less",  "Relu", "Sigmoid"}) {
+  for (const char* op : {"Neg", "Abs", "Sign", "Not", "Floor", "Ceil", "Round", "Sqrt", "Exp",
+                         "Log", "Tanh", "Erf", "Sin", "Cos", "Relu", "Sigmoid"}) {
     rules[op] = same_as(op);
   }
+  for (const char* op : {"Add", "Sub", "Mul", "Div", "And", "Or", "Xor", "Equal", "Less"})
+    rules[op] = binary(op);
   return rules;
 }
 

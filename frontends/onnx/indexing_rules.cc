@@ -1,8 +1,9 @@
 // The ops that cut tensors up, join them and pick from them.
 #include <algorithm>
 
-#include "core/ops/checks.h"
+#include "core/ops/indices.h"
 #include "frontends/onnx/rules.h"
+#include "frontends/onnx/tensor_proto.h"
 
 namespace tenon::onnx {
 namespace {
@@ -92,8 +93,8 @@ Values import_split(OnnxNode& node) {
 }
 
 Value import_concat(OnnxNode& node) {
-  const int64_t axis = normalize_axis(node.required<int64_t>("axis"), node.input(0).rank());
-  return emit("Concat", node.inputs(), {{"axis", axis}});
+  const int64_t axis = node.opset() < 4 ? node.integer("axis", 1) : node.required<int64_t>("axis");
+  return emit("Concat", node.inputs(), {{"axis", normalize_axis(axis, node.input(0).rank())}});
 }
 
 Value import_gather(OnnxNode& node) {
@@ -101,17 +102,46 @@ Value import_gather(OnnxNode& node) {
                 normalize_axis(node.integer("axis", 0), node.input(0).rank()));
 }
 
+// The remainder that is never negative.
+Value modulo(Value x, const Dim& period) {
+  const Value divisor = dim_value(x.graph(), max(period, 1));
+  return emit("Rem", {emit("Rem", {x, divisor}) + divisor, divisor});
+}
+
+// Pads one axis with elements of its own. An empty one has none to give, so the Gather fails.
+Value extended(Value x, int64_t axis, const Dim& low, const Dim& high, const std::string& mode) {
+  Graph& graph = x.graph();
+  const Dim last = x.dim(axis) - 1;
+  Value sources = iota(graph, low + x.dim(axis) + high) - dim_value(graph, low);
+  if (mode == "edge") {
+    sources = maximum(minimum(sources, dim_value(graph, last)), zero_like(sources));
+  } else if (mode == "wrap") {
+    sources = modulo(sources, x.dim(axis));
+  } else {
+    sources = modulo(sources, 2 * last);
+    sources = minimum(sources, dim_value(graph, 2 * last) - sources);
+  }
+  return gather(x, sources, axis);
+}
+
+Value block(Value x, const Shape& starts, const Shape& sizes) {
+  if (x.shape() == sizes) return x;
+  return emit("Slice", {x}, {{"starts", starts}, {"sizes", sizes}, {"steps", Ints(x.rank(), 1)}});
+}
+
 // A negative amount removes elements. A symbolic one is assumed not to.
 Value import_pad(OnnxNode& node) {
   Value x = node.input(0);
   const std::string mode = node.text("mode", "constant");
-  if (mode != "constant") unimplemented("the mode '", mode, "' is not supported");
+  if (mode != "constant" && mode != "edge" && mode != "reflect" && mode != "wrap")
+    invalid("unknown mode '", mode, "'");
+  if (node.opset() < 2) unimplemented("the form before opset 2 is not supported");
   const Shape amounts = node.sizes(1, "pads").value_or(Shape());
   const Ints axes =
       normalize_axes(node.ints(3, "axes").value_or(axis_range(0, x.rank())), x.rank());
   expect_length("pads", std::ssize(amounts), 2 * std::ssize(axes));
-  const Value default_fill = scalar_like(x, node.real("value", 0));
-  const Value fill = node.optional_input(2) ? reshape(node.input(2), {}) : default_fill;
+  const std::optional<double> value = node.find<double>("value");
+  const Value fill = value ? scalar_like(x, *value) : node.optional_input(2);
 
   Shape low(x.rank(), 0);
   Shape high(x.rank(), 0);
@@ -128,17 +158,90 @@ Value import_pad(OnnxNode& node) {
     if (node.graph().assume_at_most(0, after)) high[axes[i]] = after;
     sizes[axes[i]] = sizes[axes[i]] + before + after;
   }
-  x = pad(x, fill, low, high);
-  if (x.shape() == sizes) return x;
-  return emit("Slice", {x}, {{"starts", starts}, {"sizes", sizes}, {"steps", Ints(x.rank(), 1)}});
+  if (mode == "constant")
+    return block(pad(x, fill ? reshape(fill, {}) : zero_like(x), low, high), starts, sizes);
+
+  // What is removed is not there to be copied.
+  for (const int64_t axis : axes) sizes[axis] = sizes[axis] - low[axis] - high[axis];
+  x = block(x, starts, sizes);
+  for (const int64_t axis : axes) {
+    if (low[axis] != 0 || high[axis] != 0) x = extended(x, axis, low[axis], high[axis], mode);
+  }
+  return x;
+}
+
+// For each element of a matrix, its column less its row.
+Value diagonal_numbers(Value x) {
+  return iota_along(x.graph(), x.dim(-1), 1, 2) - iota_along(x.graph(), x.dim(-2), 0, 2);
+}
+
+Value import_trilu(OnnxNode& node) {
+  const Value x = node.input(0);
+  expect_rank_at_least(x, 2);
+  const Value diagonals = diagonal_numbers(x);
+  const Value k = node.optional_input(1) ? reshape(node.input(1), {}) : zero_like(diagonals);
+  const Values order = node.flag("upper", true) ? Values{k, diagonals} : Values{diagonals, k};
+  return select(emit("LessEqual", order), x, zero_like(x));
+}
+
+Value import_eye_like(OnnxNode& node) {
+  const Value x = node.input(0);
+  if (x.rank() != 2) invalid("expected a matrix, got ", to_string(x.type()));
+  const std::optional<int64_t> dtype = node.find<int64_t>("dtype");
+  return cast(equal(diagonal_numbers(x), dim_value(node.graph(), node.integer("k", 0))),
+              dtype ? to_dtype(*dtype) : x.dtype());
+}
+
+// An index that is out of range gives no `on` value at all.
+Value import_one_hot(OnnxNode& node) {
+  Graph& graph = node.graph();
+  Value indices = cast(node.input(0), DType::int64);
+  const Value values = node.input(2);
+  expect_shape(values, "values", {2});
+  const Dim depth = node.read_sizes(reshape(cast(node.input(1), DType::int64), {}), "depth")[0];
+  const int64_t axis = normalize_axis(node.integer("axis", -1), indices.rank() + 1);
+  if (node.opset() >= 11)
+    indices = select(less(indices, zero_like(indices)), indices + dim_value(graph, depth), indices);
+  Shape shape = indices.shape();
+  shape.insert(shape.begin() + axis, 1);
+  const Value is_on =
+      equal(reshape(indices, shape), iota_along(graph, depth, axis, std::ssize(shape)));
+  return select(is_on, slice_axis(values, 0, 1, 1), slice_axis(values, 0, 0, 1));
+}
+
+Value import_reverse_sequence(OnnxNode& node) {
+  const Value x = node.input(0);
+  expect_rank_at_least(x, 2);
+  const int64_t batch_axis = node.integer("batch_axis", 1);
+  const int64_t time_axis = node.integer("time_axis", 0);
+  if (std::min(batch_axis, time_axis) != 0 || std::max(batch_axis, time_axis) != 1)
+    invalid("the batch and time axes must be 0 and 1, not ", batch_axis, " and ", time_axis);
+  expect_shape(node.input(1), "lengths", {x.dim(batch_axis)});
+  const Dim num_lengths = x.dim(time_axis) + 1;
+  Shape spread = {1, 1};
+  spread[batch_axis] = x.dim(batch_axis);
+  const Value lengths =
+      reshape(checked_indices(without_wrapping(node.input(1), num_lengths), num_lengths), spread);
+  const Value times = iota_along(node.graph(), x.dim(time_axis), time_axis, 2);
+  const Value sources = select(less(times, lengths), lengths - times - 1, times);
+  const Shape front = subshape(x.shape(), 0, 2);
+  const Value rows = reshape(x, concatenated({product(front)}, subshape(x.shape(), 2, x.rank())));
+  return gather(rows, element_positions(front, sources, time_axis), 0);
 }
 
 }  // namespace
 
 RuleTable indexing_rules() {
   return {
-      {"Slice", import_slice},   {"Split", import_split}, {"Concat", import_concat},
-      {"Gather", import_gather}, {"Pad", import_pad},
+      {"Slice", import_slice},
+      {"Split", import_split},
+      {"Concat", import_concat},
+      {"Gather", import_gather},
+      {"Pad", import_pad},
+      {"Trilu", import_trilu},
+      {"EyeLike", import_eye_like},
+      {"OneHot", import_one_hot},
+      {"ReverseSequence", import_reverse_sequence},
   };
 }
 

@@ -1,5 +1,7 @@
 #include <algorithm>
 
+#include "core/ops/functions.h"
+#include "core/ops/indices.h"
 #include "frontends/onnx/rules.h"
 
 namespace tenon::onnx {
@@ -30,21 +32,50 @@ auto summing(Value (*formula)(Value x, const Ints& axes)) {
 
 Value sum(Value x, const Ints& axes) { return reduce(x, "sum", axes); }
 
+Value as_real(Value x) { return is_integer(x.dtype()) ? cast(x, DType::float64) : x; }
+
 Value norm(Value x, const Ints& axes) {
-  if (is_integer(x.dtype())) x = cast(x, DType::float64);
+  x = as_real(x);
   return sqrt(sum(x * x, axes));
 }
 
+auto cumulative(const char* kind, double identity) {
+  return [=](OnnxNode& node) {
+    Value x = node.input(0);
+    const Ints given = node.graph().fixed(node.sizes(1));
+    expect_length("axis", std::ssize(given), 1);
+    const int64_t axis = normalize_axis(given[0], x.rank());
+    if (node.flag("reverse")) x = reversed(x, axis);
+    if (node.flag("exclusive")) {
+      Shape low(x.rank(), 0);
+      low[axis] = 1;
+      x = slice_axis(pad(x, scalar_like(x, identity), low, Shape(x.rank(), 0)), axis, 0,
+                     x.dim(axis));
+    }
+    x = emit("Scan", {x}, {{"kind", kind}, {"axis", axis}});
+    return node.flag("reverse") ? reversed(x, axis) : x;
+  };
+}
+
+Value hardmax(Value x, int64_t axis) {
+  if (!x.graph().assume_at_most(1, x.dim(axis))) return x;
+  const Value positions = iota_along(x.graph(), x.dim(axis), axis, x.rank());
+  return cast(equal(positions, arg_extreme(x, "max", axis)), x.dtype());
+}
+
 // Before opset 13 the op works on the input flattened to a matrix at the axis.
-auto softmax(const char* op) {
+auto along_rows(Value (*op)(Value x, int64_t axis)) {
   return [op](OnnxNode& node) {
     const Value x = node.input(0);
     const bool flattens = node.opset() < 13;
     const int64_t axis = normalize_axis(node.integer("axis", flattens ? 1 : -1), x.rank());
-    if (!flattens || axis == x.rank() - 1) return emit(op, {x}, {{"axis", axis}});
-    return reshape(emit(op, {reshape(x, flattened(x.shape(), axis))}, {{"axis", 1}}), x.shape());
+    if (!flattens || axis == x.rank() - 1) return op(x, axis);
+    return reshape(op(reshape(x, flattened(x.shape(), axis)), 1), x.shape());
   };
 }
+
+Value softmax(Value x, int64_t axis) { return emit("Softmax", {x}, {{"axis", axis}}); }
+Value log_softmax(Value x, int64_t axis) { return emit("LogSoftmax", {x}, {{"axis", axis}}); }
 
 Value spatial_reduction(OnnxNode& node, const Reducer& reducer) {
   return reducer(node.input(0), axis_range(2, node.input(0).rank()));
@@ -62,8 +93,15 @@ RuleTable reduction_rules() {
       {"ReduceSumSquare", summing([](Value x, const Ints& axes) { return sum(x * x, axes); })},
       {"ReduceL1", summing([](Value x, const Ints& axes) { return sum(abs(x), axes); })},
       {"ReduceL2", summing(norm)},
-      {"Softmax", softmax("Softmax")},
-      {"LogSoftmax", softmax("LogSoftmax")},
+      {"ReduceLogSum",
+       summing([](Value x, const Ints& axes) { return log(sum(as_real(x), axes)); })},
+      {"ReduceLogSumExp",
+       summing([](Value x, const Ints& axes) { return log_sum_exp(as_real(x), axes); })},
+      {"CumSum", cumulative("sum", 0)},
+      {"CumProd", cumulative("prod", 1)},
+      {"Softmax", along_rows(softmax)},
+      {"LogSoftmax", along_rows(log_softmax)},
+      {"Hardmax", along_rows(hardmax)},
       {"GlobalAveragePool", [](OnnxNode& n) { return spatial_reduction(n, mean); }},
       {"GlobalMaxPool",
        [](OnnxNode& n) {

@@ -1,10 +1,12 @@
 // The ops that make tensors from nothing or from shapes, and those that only change a shape.
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "core/elements.h"
 #include "core/ops/checks.h"
 #include "frontends/onnx/rules.h"
+#include "frontends/onnx/tensor_proto.h"
 
 namespace tenon::onnx {
 namespace {
@@ -32,21 +34,67 @@ Value import_constant_of_shape(OnnxNode& node) {
   return broadcast(reshape(node.graph().add_constant(fill), {}), node.sizes(0));
 }
 
-Value import_range(OnnxNode& node) {
-  const Value start = node.input(0);
-  const Value limit = node.input(1);
-  const Value delta = node.input(2);
-  if (!is_integer(start.dtype()))
-    unimplemented("a range of ", name(start.dtype()), " is not supported");
-  for (const Value bound : {start, limit, delta}) {
-    if (product(bound.shape()) != 1) invalid("expected a scalar, got ", to_string(bound.type()));
-  }
-  const int64_t step = node.graph().fixed(node.sizes(2))[0];
+Dim count_steps(const Dim& start, const Dim& limit, int64_t step) {
   if (step == 0) invalid("the step is zero");
-  const Dim from = node.sizes(0)[0];
-  const Dim distance = node.sizes(1)[0] - from;
-  const Dim count = max(step > 0 ? ceil_div(distance, step) : ceil_div(-distance, -Dim(step)), 0);
-  return cast(iota(node.graph(), count), start.dtype()) * reshape(delta, {}) + reshape(start, {});
+  return max(step > 0 ? ceil_div(limit - start, step) : ceil_div(start - limit, -Dim(step)), 0);
+}
+
+// The whole number in a float scalar, if it follows from the symbols. Exporters cast sizes to
+// floats to make a Range of them.
+std::optional<Dim> whole_number(Value x) {
+  // The difference of two such numbers is exact in float32, and no quotient rounds to a whole one.
+  constexpr int64_t kLimit = 1 << 22;
+  if (info(x.dtype()).bits < 32) return std::nullopt;
+  while (x.is("Reshape")) x = x.node().inputs[0];
+  if (const std::optional<double> value = scalar_literal(x)) {
+    if (std::abs(*value) > kLimit || std::trunc(*value) != *value) return std::nullopt;
+    return static_cast<int64_t>(*value);
+  }
+  const std::optional<Shape> sizes = x.is("Cast") ? known_sizes(x.node().inputs[0]) : std::nullopt;
+  if (!sizes) return std::nullopt;
+  const Dim& size = sizes->front();
+  if (!x.graph().assume_at_most(-kLimit, size) || !x.graph().assume_at_most(size, kLimit))
+    return std::nullopt;
+  return size;
+}
+
+Dim count_real_steps(Value start, Value limit, Value delta, const std::string& key) {
+  const std::optional<Dim> step = whole_number(delta);
+  const std::optional<Dim> from = step && step->is_constant() ? whole_number(start) : std::nullopt;
+  if (const std::optional<Dim> to = from ? whole_number(limit) : std::nullopt)
+    return count_steps(*from, *to, step->value());
+
+  const Value steps = emit("Ceil", {(limit - start) / delta});
+  const Value is_finite = less(abs(steps), scalar_like(steps, HUGE_VAL));
+  const Value count =
+      select(is_finite, maximum(steps, scalar_like(steps, 0)), scalar_like(steps, -1));
+  Dim size = start.graph().read_sizes(cast(count, DType::int64), key)[0];
+  if (!start.graph().assume_at_most(0, size)) invalid("the step is zero, or a bound is not finite");
+  return size;
+}
+
+Value import_range(OnnxNode& node) {
+  const DType dtype = expect_dtype({node.input(0), node.input(1), node.input(2)}, Domain::kNumbers);
+  const DType stash = to_dtype(node.integer("stash_type", 1));
+  const bool is_narrow = is_floating(dtype) && info(dtype).bits < 32;
+  if (is_narrow && !is_floating(stash)) invalid("cannot compute a range in ", name(stash));
+  const auto scalar = [&](size_t index) {
+    const Value x = node.input(index);
+    if (product(x.shape()) != 1) invalid("expected a scalar, got ", to_string(x.type()));
+    return cast(reshape(x, {}), is_narrow ? stash : dtype);
+  };
+  const Value start = scalar(0);
+  const Value limit = scalar(1);
+  const Value delta = scalar(2);
+  Dim count;
+  if (is_floating(dtype)) {
+    count = count_real_steps(start, limit, delta, node.key("count"));
+  } else {
+    const int64_t step = node.graph().fixed(node.sizes(2))[0];
+    const Dim from = node.sizes(0)[0];
+    count = count_steps(from, node.sizes(1)[0], step);
+  }
+  return cast(cast(iota(node.graph(), count), start.dtype()) * delta + start, dtype);
 }
 
 Value import_shape(OnnxNode& node) {
@@ -65,7 +113,7 @@ Value import_shape(OnnxNode& node) {
 Value import_reshape(OnnxNode& node) {
   const Value x = node.input(0);
   const bool zero_copies = !node.flag("allowzero");
-  const Shape asked = node.sizes(1);
+  const Shape asked = node.opset() < 5 ? to_shape(node.required<Ints>("shape")) : node.sizes(1);
   const auto refuse = [&] {
     invalid("cannot reshape ", to_string(x.shape()), " to ", to_string(asked));
   };
@@ -140,6 +188,7 @@ Value import_expand(OnnxNode& node) {
 // Each axis gets one in front of it, along which it is repeated.
 Value import_tile(OnnxNode& node) {
   const Value x = node.input(0);
+  if (node.opset() < 6) unimplemented("the form before opset 6 is not supported");
   const Shape repeats = node.sizes(1);
   expect_length("repeats", std::ssize(repeats), x.rank());
   Shape spaced;

@@ -21,6 +21,7 @@ struct Fields {
   std::optional<std::string_view> raw;
   Ints integers;
   std::vector<double> reals;
+  std::vector<std::string_view> strings;
   bool is_external = false;
   std::map<std::string, std::string> external;
 };
@@ -44,6 +45,9 @@ Fields read_fields(std::string_view bytes) {
       case 7:   // int64_data
       case 11:  // uint64_data
         in.append_integers(fields.integers);
+        break;
+      case 6:
+        fields.strings.push_back(in.bytes());
         break;
       case 8:
         fields.name = in.text();
@@ -134,7 +138,7 @@ std::string pack_typed(const Fields& fields, DType dtype) {
 Tensor make_tensor(Fields& fields, const std::string& path) {
   if (fields.type == 0) fail(StatusCode::kDataLoss, "it has no element type");
   const DType dtype = to_dtype(fields.type);
-  if (dtype == DType::string) unimplemented("string tensors in ONNX files are not supported");
+  if (dtype == DType::string) return unwrap(Tensor::from_strings(fields.dims, fields.strings));
   if (fields.is_external) {
     return with_context([&] { return cat("external data '", fields.external["location"], "'"); },
                         [&] { return read_external(fields, dtype, path); });
@@ -155,6 +159,8 @@ DType to_dtype(int64_t onnx_type) {
   for (const DTypeInfo& type : dtypes()) {
     if (type.onnx != 0 && type.onnx == onnx_type) return type.dtype;
   }
+  constexpr int64_t kFloat8E8M0 = 24;
+  if (onnx_type == kFloat8E8M0) unimplemented("the element type float8e8m0 is not supported");
   unimplemented("ONNX's element type ", onnx_type, " is not supported");
 }
 

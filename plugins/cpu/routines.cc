@@ -2,6 +2,7 @@
 #include "plugins/cpu/routines.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <concepts>
 #include <limits>
@@ -261,7 +262,40 @@ Reduction reduction(Combine /*combine*/) {
           }};
 }
 
+template <typename T, template <typename> typename Combine>
+void scan(const void* in, void* out, int64_t length, int64_t stride, int64_t width) {
+  using Total = std::conditional_t<std::integral<T>, T, double>;
+  const auto step = [=](Total& total, int64_t at) {
+    total = Combine<Total>{}(total, static_cast<Total>(static_cast<const T*>(in)[at]));
+    static_cast<T*>(out)[at] = static_cast<T>(total);
+  };
+  if (width == 1) {
+    Total total = Combine<Total>::kIdentity;
+    for (int64_t i = 0; i < length; ++i) step(total, i * stride);
+    return;
+  }
+  std::array<Total, kMaxScanWidth> totals;
+  totals.fill(Combine<Total>::kIdentity);
+  for (int64_t i = 0; i < length; ++i) {
+    for (int64_t line = 0; line < width; ++line) step(totals[line], i * stride + line);
+  }
+}
+
 }  // namespace
+
+ScanRoutine find_scan(TenonLoopOp op, TenonDType dtype) {
+  ScanRoutine found = nullptr;
+  plugin::visit_scalar_type(dtype, [&]<typename T>(T) {
+    // Integers of under 32 bits soon overflow, so models do not add them up.
+    if constexpr (!std::integral<T> || sizeof(T) >= 4) {
+      if (op == TENON_LOOP_ADD) found = scan<T, Sum>;
+      if (op == TENON_LOOP_MUL) found = scan<T, Product>;
+      if (op == TENON_LOOP_MIN) found = scan<T, Least>;
+      if (op == TENON_LOOP_MAX) found = scan<T, Greatest>;
+    }
+  });
+  return found;
+}
 
 Routine find_routine(TenonLoopOp op, TenonDType operand, TenonDType result) {
   Routine found = operand == TENON_DT_FLOAT ? find_vector_routine(op) : nullptr;

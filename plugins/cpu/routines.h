@@ -21,6 +21,13 @@ struct Reduction {
 Routine find_routine(TenonLoopOp op, TenonDType operand, TenonDType result);
 Reduction find_reduction(TenonLoopOp op, TenonDType dtype);
 
+// Running totals of `width` lines that lie side by side, each of `length` elements `stride` apart.
+// `out` may be `in`. Floats are combined in float64.
+using ScanRoutine = void (*)(const void* in, void* out, int64_t length, int64_t stride,
+                             int64_t width);
+inline constexpr int64_t kMaxScanWidth = 256;
+ScanRoutine find_scan(TenonLoopOp op, TenonDType dtype);
+
 // The float32 routines that are written for the processor's widest vectors. Null for other ops.
 Routine find_vector_routine(TenonLoopOp op);
 decltype(Reduction::add) find_vector_reduction(TenonLoopOp op);

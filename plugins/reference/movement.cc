@@ -128,6 +128,10 @@ void select(const Call& call) {
   }
 }
 
+void bit_cast(const Call& call) {
+  Mover(call, 0).take(positions(call.output().dims(), call.output().strides()));
+}
+
 void iota(const Call& call) {
   auto* out = call.output().data<int64_t>();
   std::iota(out, out + call.output().size(), int64_t{0});
@@ -144,6 +148,7 @@ void add_movement_kernels(Registrar& registrar) {
   add<gather, nullptr>(registrar, "Gather");
   add<scatter, nullptr>(registrar, "Scatter");
   add<select, nullptr>(registrar, "Select");
+  add<bit_cast>(registrar, "BitCast");
   add<iota>(registrar, "Iota");
 }
 

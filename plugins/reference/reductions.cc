@@ -33,11 +33,13 @@ void scan(const Call& call) {
 }
 
 template <typename T>
-void sort_lines(const Call& call) {
+void sort_lines(const Call& call, const std::vector<T>& values) {
   const AxisSplit split(call.output().dims(), call.integer("axis"));
   const bool descending = call.flag("descending");
-  const std::vector<T> values = read<T>(call.input(0));
-  const auto before = [](T a, T b) { return a < b || (!std::isnan(a) && std::isnan(b)); };
+  const auto before = [](T a, T b) {
+    if constexpr (std::floating_point<T>) return a < b || (!std::isnan(a) && std::isnan(b));
+    return a < b;
+  };
   Positions order(split.size);
   for (int64_t o = 0; o < split.outer; ++o) {
     for (int64_t i = 0; i < split.inner; ++i) {
@@ -53,7 +55,15 @@ void sort_lines(const Call& call) {
 }
 
 void argsort(const Call& call) {
-  with_wide_real_type(call.input(0).dtype(), [&]<typename T>(T) { sort_lines<T>(call); });
+  with_wide_real_type(call.input(0).dtype(),
+                      [&]<typename T>(T) { sort_lines(call, read<T>(call.input(0))); });
+}
+
+void argsort_strings(const Call& call) {
+  std::vector<std::string_view> values;
+  for (const TenonString& text : std::span(call.input(0).data<TenonString>(), call.input(0).size()))
+    values.emplace_back(text.data, text.size);
+  sort_lines(call, values);
 }
 
 }  // namespace
@@ -62,6 +72,7 @@ void add_reduction_kernels(Registrar& registrar) {
   add<reduce>(registrar, "Reduce");
   add<scan>(registrar, "Scan");
   add<argsort>(registrar, "ArgSort");
+  add<argsort_strings, nullptr>(registrar, "ArgSort", TENON_DT_STRING);
 }
 
 }  // namespace tenon::reference

@@ -72,7 +72,7 @@ TEST_F(Fallbacks, DoNotIncludeConstantsOrShapeArithmetic) {
 }
 
 TEST_F(Fallbacks, DoNotIncludeTheCpusUseOfAReferenceKernel) {
-  const Model model = model_of("input %x: float32[n] %y = ArgSort(%x) {axis = 0} return %y",
+  const Model model = model_of("input %x: complex64[n] %y = Imag(%x) return %y",
                                {.device = "CPU", .fallback = Fallback::kError});
   const StepInfo step = unwrap(model.explain()).at(0);
   EXPECT_EQ(step.device, "REFERENCE:0");
