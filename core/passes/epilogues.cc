@@ -11,7 +11,7 @@ namespace {
 bool is_open(Value result, Value root, const Uses& uses) {
   const Node& node = result.node();
   if (fused_form(*node.op) == nullptr || uses(result) > 1 || result.type() != root.type() ||
-      result.is_constant()) {
+      result.is_constant() || !is_floating(result.dtype())) {
     return false;
   }
   return node.attrs.find("activation") == nullptr || node.attr<std::string>("activation").empty();
@@ -19,7 +19,7 @@ bool is_open(Value result, Value root, const Uses& uses) {
 
 Values fused_inputs(Value result) {
   Values inputs = result.node().inputs;
-  inputs.resize(kResidualInput + 1);
+  inputs.resize(fused_form(*result.node().op)->num_inputs);
   return inputs;
 }
 
