@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "core/ops/checks.h"
-#include "frontends/onnx/rules.h"
+#include "frontends/onnx/windows.h"
 
 namespace tenon::onnx {
 namespace {
@@ -43,82 +43,24 @@ Value import_gemm(OnnxNode& node) {
   return cast(y, a.dtype());
 }
 
-// A vector with one element for each channel, shaped to broadcast against [N, C, spatial...]. It
-// keeps its own length, which unlike the image's is usually a constant.
-Value per_channel(Value vector, Value image) {
-  expect_shape(vector, "a vector", {image.dim(1)});
-  return reshape(vector, concatenated(vector.shape(), Shape(image.rank() - 2, 1)));
-}
-
-// The geometry that convolutions and pools share.
-struct Windows {
-  Windows(OnnxNode& node, Value x, const Shape& window) {
-    const int64_t spatial = x.rank() - 2;
-    strides = node.find<Ints>("strides").value_or(Ints(spatial, 1));
-    dilations = node.find<Ints>("dilations").value_or(Ints(spatial, 1));
-    const Shape pads = to_shape(node.find<Ints>("pads").value_or(Ints(2 * spatial, 0)));
-    expect_length("kernel_shape", std::ssize(window), spatial);
-    expect_length("strides", std::ssize(strides), spatial);
-    expect_length("dilations", std::ssize(dilations), spatial);
-    expect_length("pads", std::ssize(pads), 2 * spatial);
-    if (std::ranges::min(strides) < 1)
-      invalid("the strides [", join(strides), "] must be positive");
-    low = subshape(pads, 0, spatial);
-    high = subshape(pads, spatial, 2 * spatial);
-    for (int64_t i = 0; i < spatial; ++i) spans.push_back((window[i] - 1) * dilations[i] + 1);
-
-    const std::string mode = node.text("auto_pad", "NOTSET");
-    is_automatic = !mode.empty() && mode != "NOTSET";
-    if (is_automatic && mode != "VALID" && mode != "SAME_UPPER" && mode != "SAME_LOWER")
-      invalid("unknown auto_pad '", mode, "'");
-    for (int64_t i = 0; i < spatial && is_automatic; ++i) {
-      const Dim& size = x.dim(i + 2);
-      const Dim total =
-          mode == "VALID" ? 0
-                          : max((ceil_div(size, strides[i]) - 1) * strides[i] + spans[i] - size, 0);
-      low[i] = mode == "SAME_LOWER" ? ceil_div(total, 2) : floor_div(total, 2);
-      high[i] = total - low[i];
-    }
-  }
-
-  // What ceil_mode adds at the end of axis `i`: room for one more window, if that starts before
-  // the trailing padding.
-  Dim overhang(const Dim& size, int64_t i) const {
-    const Dim padded = size + low[i] + high[i];
-    const Dim last =
-        min(ceil_div(padded - spans[i], strides[i]), floor_div(size + low[i] - 1, strides[i]));
-    return max(last * strides[i] + spans[i] - padded, 0);
-  }
-
-  Attrs attrs() const {
-    return {{"strides", strides},
-            {"dilations", dilations},
-            {"low", low},
-            {"high", high},
-            {"channels_last", false}};
-  }
-
-  Ints strides;
-  Ints dilations;
-  Shape low;
-  Shape high;
-  Shape spans;
-  bool is_automatic;
-};
-
 Value import_conv(OnnxNode& node) {
   const Value x = node.input(0);
   const Value w = node.input(1);
   expect_rank_at_least(x, 3);
-  expect_rank_at_least(w, 3);
-  if (const auto window = node.find<Ints>("kernel_shape")) {
-    expect_shape(w, "weights", concatenated(subshape(w.shape(), 0, 2), to_shape(*window)));
-  }
-  const Windows windows(node, x, subshape(w.shape(), 2, w.rank()));
+  const Windows windows(node, x, kernel_shape(node, w));
   const Value y =
       emit("Conv", {x, w}, windows.attrs().with({{"groups", node.integer("group", 1)}}));
   const Value bias = node.optional_input(2);
   return bias ? y + per_channel(bias, y) : y;
+}
+
+// What ceil_mode adds at the end of axis `i`: room for one more window, if that starts before the
+// trailing padding.
+Dim overhang_of(const Windows& windows, const Dim& size, int64_t i) {
+  const Dim padded = size + windows.low[i] + windows.high[i];
+  const Dim last = min(ceil_div(padded - windows.spans[i], windows.strides[i]),
+                       floor_div(size + windows.low[i] - 1, windows.strides[i]));
+  return max(last * windows.strides[i] + windows.spans[i] - padded, 0);
 }
 
 Value pool(const char* op, OnnxNode& node, bool counts_padding) {
@@ -127,9 +69,9 @@ Value pool(const char* op, OnnxNode& node, bool counts_padding) {
   const auto window = node.required<Ints>("kernel_shape");
   Windows windows(node, x, to_shape(window));
   Shape overhang(window.size(), 0);
-  if (node.flag("ceil_mode") && !windows.is_automatic) {
+  if (node.flag("ceil_mode") && !windows.is_automatic()) {
     for (int64_t i = 0; i < std::ssize(window); ++i)
-      overhang[i] = windows.overhang(x.dim(i + 2), i);
+      overhang[i] = overhang_of(windows, x.dim(i + 2), i);
   }
   if (counts_padding) {
     x = pad(x, scalar_like(x, 0), concatenated({0, 0}, windows.low),

@@ -1,0 +1,39 @@
+// What the rules for convolutions and pools share. Images are [N, C, spatial...].
+#pragma once
+
+#include <string>
+
+#include "frontends/onnx/rules.h"
+
+namespace tenon::onnx {
+
+// The attributes `strides`, `dilations`, `pads` and `auto_pad`.
+struct Windows {
+  // Automatic padding is left at 0.
+  Windows(OnnxNode& node, const Shape& window);
+  // With automatic padding worked out for windows that slide over `x`.
+  Windows(OnnxNode& node, Value x, const Shape& window);
+
+  bool is_automatic() const { return auto_pad != "NOTSET"; }
+  // How many windows fit along spatial axis `i`, whose size without padding is `size`.
+  Dim count(const Dim& size, int64_t i) const;
+  // For Conv and the pools, with channels first.
+  Attrs attrs() const;
+
+  Ints strides;
+  Ints dilations;
+  Shape low;
+  Shape high;
+  Shape spans;  // from a window's first element to its last, both included
+  std::string auto_pad;
+};
+
+// The spatial axes of an image, or of a convolution's weights.
+Shape spatial_shape(Value x);
+// The same for weights, which are checked against the attribute `kernel_shape`.
+Shape kernel_shape(OnnxNode& node, Value weights);
+
+// A vector with one element for each channel, shaped to broadcast against the image.
+Value per_channel(Value vector, Value image);
+
+}  // namespace tenon::onnx
