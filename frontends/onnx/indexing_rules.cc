@@ -108,11 +108,12 @@ Value modulo(Value x, const Dim& period) {
   return emit("Rem", {emit("Rem", {x, divisor}) + divisor, divisor});
 }
 
-// Pads one axis with elements of its own. An empty one has none to give, so the Gather fails.
-Value extended(Value x, int64_t axis, const Dim& low, const Dim& high, const std::string& mode) {
+// The elements from `start` on of an axis that goes on past its ends, as `mode` says. An empty one
+// has none to give, so the Gather fails.
+Value margin(Value x, int64_t axis, const Dim& start, const Dim& size, const std::string& mode) {
   Graph& graph = x.graph();
   const Dim last = x.dim(axis) - 1;
-  Value sources = iota(graph, low + x.dim(axis) + high) - dim_value(graph, low);
+  Value sources = iota(graph, size) + dim_value(graph, start);
   if (mode == "edge") {
     sources = maximum(minimum(sources, dim_value(graph, last)), zero_like(sources));
   } else if (mode == "wrap") {
@@ -165,7 +166,10 @@ Value import_pad(OnnxNode& node) {
   for (const int64_t axis : axes) sizes[axis] = sizes[axis] - low[axis] - high[axis];
   x = block(x, starts, sizes);
   for (const int64_t axis : axes) {
-    if (low[axis] != 0 || high[axis] != 0) x = extended(x, axis, low[axis], high[axis], mode);
+    Values parts = {x};
+    if (low[axis] != 0) parts.insert(parts.begin(), margin(x, axis, -low[axis], low[axis], mode));
+    if (high[axis] != 0) parts.push_back(margin(x, axis, x.dim(axis), high[axis], mode));
+    if (parts.size() > 1) x = emit("Concat", parts, {{"axis", axis}});
   }
   return x;
 }

@@ -74,7 +74,7 @@ struct Scatter {
 
   static Routine combiner(const Call& call) {
     if (call.text("kind") == "replace") return nullptr;
-    return find_routine(combining_op(call), call.output().dtype(), call.output().dtype());
+    return find_portable_routine(combining_op(call), call.output().dtype(), call.output().dtype());
   }
 
   explicit Scatter(const Call& /*call*/) {}

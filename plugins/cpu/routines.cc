@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <concepts>
 #include <limits>
@@ -89,6 +90,62 @@ void select(const void* const* args, void* out, int64_t count) {
     const T no = b[i];
     static_cast<T*>(out)[i] = condition[i] != 0 ? yes : no;
   }
+}
+
+// The casts between float32 and the 16-bit floats, on their bits. A model's weights take them at
+// load, and the general conversion does not vectorise.
+
+constexpr uint32_t kFloatInfinity = 0x7f800000;
+// The difference between the exponent biases of float32 and float16, and the smallest normal
+// float16.
+constexpr uint32_t kRebias = 112U << 23;
+constexpr uint32_t kSmallestHalf = 113U << 23;
+
+uint32_t bits_of(float x) { return std::bit_cast<uint32_t>(x); }
+float float_of(uint32_t bits) { return std::bit_cast<float>(bits); }
+
+// A blend, since the compiler would make a branch of an operand that is a float operation.
+uint32_t pick(bool condition, uint32_t a, uint32_t b) {
+  const uint32_t mask = condition ? ~0U : 0;
+  return (a & mask) | (b & ~mask);
+}
+
+// Drops the low bits, to nearest with ties to even.
+uint32_t round_off(uint32_t bits, int count) {
+  return (bits + (1U << (count - 1)) - 1 + (bits >> count & 1)) >> count;
+}
+
+float from_half(uint16_t half) {
+  const uint32_t size = (half & 0x7fffU) << 13;
+  const uint32_t denormal = bits_of(float_of(size + kSmallestHalf) - float_of(kSmallestHalf));
+  const uint32_t normal = size + (size >= 31U << 23 ? 2 * kRebias : kRebias);
+  return float_of(pick(size < 1U << 23, denormal, normal) | (half & 0x8000U) << 16);
+}
+
+uint16_t to_half(float x) {
+  const uint32_t size = bits_of(std::abs(x));
+  // The last bit of 0.5 is worth as much as that of a denormal float16.
+  const uint32_t denormal = bits_of(std::abs(x) + 0.5F) - bits_of(0.5F);
+  const uint32_t normal = std::min(round_off(size - kRebias, 13), 0x7c00U);
+  const uint32_t number = pick(size < kSmallestHalf, denormal, normal);
+  return pick(size > kFloatInfinity, 0x7e00, number) | (bits_of(x) >> 16 & 0x8000);
+}
+
+uint16_t to_bfloat16(float x) {
+  return pick(bits_of(std::abs(x)) > kFloatInfinity, bits_of(x) >> 16 | 0x40,
+              round_off(bits_of(x), 16));
+}
+
+Routine narrow_float_cast(TenonDType from, TenonDType to) {
+  if (from == TENON_DT_FLOAT && to == TENON_DT_HALF)
+    return routine<float>([](float x) { return to_half(x); });
+  if (from == TENON_DT_FLOAT && to == TENON_DT_BFLOAT16)
+    return routine<float>([](float x) { return to_bfloat16(x); });
+  if (from == TENON_DT_HALF && to == TENON_DT_FLOAT)
+    return routine<uint16_t>([](uint16_t x) { return from_half(x); });
+  if (from == TENON_DT_BFLOAT16 && to == TENON_DT_FLOAT)
+    return routine<uint16_t>([](uint16_t x) { return float_of(uint32_t{x} << 16); });
+  return nullptr;
 }
 
 // The four ops that also reduce.
@@ -298,7 +355,12 @@ ScanRoutine find_scan(TenonLoopOp op, TenonDType dtype) {
 }
 
 Routine find_routine(TenonLoopOp op, TenonDType operand, TenonDType result) {
-  Routine found = operand == TENON_DT_FLOAT ? find_vector_routine(op) : nullptr;
+  const Routine found = operand == TENON_DT_FLOAT ? find_vector_routine(op) : nullptr;
+  return found != nullptr ? found : find_portable_routine(op, operand, result);
+}
+
+Routine find_portable_routine(TenonLoopOp op, TenonDType operand, TenonDType result) {
+  Routine found = op == TENON_LOOP_CAST ? narrow_float_cast(operand, result) : nullptr;
   if (found != nullptr) return found;
   plugin::visit_scalar_type(operand, [&]<typename T>(T) {
     if (op == TENON_LOOP_CAST) {

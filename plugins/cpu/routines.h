@@ -17,8 +17,10 @@ struct Reduction {
   void (*add)(const void* block, int64_t rows, int64_t columns, void* totals) = nullptr;
 };
 
-// `operand` is the type of the last operand. Both give null where there is no such routine.
+// `operand` is the type of the last operand. These give null where there is no such routine.
 Routine find_routine(TenonLoopOp op, TenonDType operand, TenonDType result);
+// The same for a few elements at a time, where filling a vector costs more than it saves.
+Routine find_portable_routine(TenonLoopOp op, TenonDType operand, TenonDType result);
 Reduction find_reduction(TenonLoopOp op, TenonDType dtype);
 
 // Running totals of `width` lines that lie side by side, each of `length` elements `stride` apart.

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from onnx import TensorProto, helper
 from support.command import floats
 from support.onnx_cases import WAYS, ints
 from support.onnx_nodes import Case, check_cases, check_refused, evaluator, model_of, normal, whole
@@ -255,3 +256,18 @@ def test_forms_before_opset_7(tenon):
     ]
     check_cases(tenon, cases, opset=3)
     check_refused(tenon, Case("Add", x, row), "expected a second operand of shape", opset=6)
+
+
+@pytest.mark.parametrize("to", [TensorProto.FLOAT16, TensorProto.BFLOAT16])
+@pytest.mark.parametrize("jit", ["on", "off"])
+@np.errstate(all="ignore")
+def test_casts_through_16_bits_at_every_value_and_tie(to, jit, tenon):
+    narrow = helper.tensor_dtype_to_np_dtype(to)
+    values = np.arange(2**16, dtype=np.uint16).view(narrow).astype(np.float32)
+    ties = values[:-1] + np.diff(values) / 2
+    x = np.concatenate([values, ties, np.nextafter(ties, 0), np.nextafter(ties, 2 * ties)])
+    x = np.concatenate([x, arguments(np.float32), floats(65519.996, 65520)])
+    graph = f"(float[N] x) => (float[N] y) {{ t = Cast<to={to}>(x)  y = Cast<to=1>(t) }}"
+    y = tenon.run(graph, {"x": x}, "--device", "CPU", "--jit", jit)["y"]
+    np.testing.assert_array_equal(y, x.astype(narrow).astype(np.float32), strict=True)
+    assert (np.signbit(y) == np.signbit(x))[~np.isnan(x)].all()
