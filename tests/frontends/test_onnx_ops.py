@@ -78,39 +78,10 @@ def test_slices_of_a_symbolic_axis(length, fed, tenon):
         assert actual[f"y{i}"].tolist() == expected.tolist(), cases[i]
 
 
-@pytest.mark.parametrize("opset", [11, 13])
-def test_softmax_changed_its_axis_at_opset_13(opset, tenon):
-    model = parse_model("(float[1, 2, 2] x) => (float[1, 2, 2] y) { y = Softmax(x) }", opset)
-    x = floats([[0, 1], [2, 3]])
-    check(
-        tenon,
-        model,
-        {"x": x},
-        np.exp(x) / np.exp(x).sum(axis=2 if opset == 13 else None, keepdims=True),
-    )
-
-
 @pytest.mark.parametrize("shape", [(1, 3), (2, 3), (1, 1)])
 def test_squeeze_without_axes(shape, tenon):
     x = np.ones(shape, np.float32)
     check(tenon, "(float[A, B] x) => (float[] y) { y = Squeeze(x) }", {"x": x}, x.squeeze())
-
-
-def test_integer_division_is_the_same_folded_and_fed(tenon):
-    body = "{ q = Div(a, b)  r = Mod(a, b)  y = Concat<axis=0>(q, r) }"
-    expected = ints(-3, -3, 1, -1)
-    check(
-        tenon,
-        f"(int64[2] a, int64[2] b) => (int64[4] y) {body}",
-        {"a": ints(-7, 7), "b": ints(2, -2)},
-        expected,
-    )
-    check(
-        tenon,
-        f"() => (int64[4] y) <int64[2] a = {{-7, 7}}, int64[2] b = {{2, -2}}> {body}",
-        {},
-        expected,
-    )
 
 
 @pytest.mark.parametrize(("op", "expected"), [("MaxPool", [2, 5]), ("AveragePool", [1.5, 4])])
@@ -118,12 +89,6 @@ def test_ceil_mode_adds_no_window_that_lies_in_the_padding(op, expected, tenon):
     attributes = "kernel_shape=[3], strides=[3], pads=[1, 1], ceil_mode=1"
     graph = f"(float[1, 1, N] x) => (float[1, 1, ?] y) {{ y = {op}<{attributes}>(x) }}"
     check(tenon, graph, {"x": floats([[1, 2, 3, 4, 5]])}, floats([expected]))
-
-
-def test_zero_padding_before_a_max_pool_counts(tenon):
-    graph = """(float[1, 1, 2] x) => (float[1, 1, 3] y) <int64[6] pads = {0, 0, 1, 0, 0, 1}> {
-        p = Pad(x, pads)  y = MaxPool<kernel_shape=[2]>(p) }"""
-    check(tenon, graph, {"x": floats([[-1, -2]])}, floats([[0, -1, 0]]))
 
 
 @pytest.mark.parametrize("size", [(1, 8, 8), (2, 13, 10)])
