@@ -85,7 +85,52 @@ Values attention(const Values& in, const Attrs& attrs) {
   return {ordered(emit("MatMul", {weights, v}), "result_heads_first")};
 }
 
+// A query's weights are all NaN or none is. Zeros in their place would give 0 * v, summed over the
+// keys. That is NaN just where the values alone make a result NaN, so it can replace every NaN.
+Values safe_attention(const Values& in, const Attrs& attrs) {
+  const Value y = emit("Attention", in, attrs);
+  const int64_t rank = y.rank();
+  const Value v = transpose(in[2], order_of(attrs, "v_heads_first", rank));
+  const Value unweighted = reduce(v * 0, "sum", {rank - 2});
+  const Shape shape = permuted(unweighted.shape(), order_of(attrs, "result_heads_first", rank));
+  return {select(equal(y, y), y, reshape(unweighted, shape))};
+}
+
+// The mask for the rows that `grouped_rows` makes of `q`.
+Value grouped_mask(Value mask, Value q, const Dim& groups) {
+  if (mask.rank() > 4) invalid("expected a mask of rank 4 at most, got ", to_string(mask.type()));
+  const Shape own = with_rank(mask.shape(), 4);
+  const bool is_per_head = own[1] != 1;
+  if (!is_per_head && own[2] == 1) return mask;
+  const Dim heads = is_per_head ? q.dim(1) : floor_div(q.dim(1), groups);
+  const Value whole = broadcast(reshape(mask, own), {own[0], heads, q.dim(2), own[3]});
+  return reshape(
+      whole, {own[0], is_per_head ? groups : 1, floor_div(q.dim(1), groups) * q.dim(2), own[3]});
+}
+
 }  // namespace
+
+Value grouped_rows(Value x, Value shared) {
+  const Dim& groups = shared.dim(1);
+  if (groups == x.dim(1)) return x;
+  Graph& graph = x.graph();
+  if (!graph.assume_at_most(1, groups) ||
+      !graph.assume_equal(floor_div(x.dim(1), groups) * groups, x.dim(1))) {
+    invalid("the heads of ", to_string(x.shape()), " are no multiple of those of ",
+            to_string(shared.shape()));
+  }
+  return reshape(x, {x.dim(0), groups, floor_div(x.dim(1), groups) * x.dim(2), x.dim(3)});
+}
+
+Value grouped_attention(std::string_view op, const Values& inputs, const Attrs& attrs) {
+  const Value q = inputs[0];
+  const Value k = inputs[1];
+  const Value rows = grouped_rows(q, k);
+  if (rows == q) return emit(op, inputs, attrs);
+  const Value mask = inputs[3] ? grouped_mask(inputs[3], q, k.dim(1)) : Value();
+  const Value y = emit(op, {rows, k, inputs[2], mask}, attrs);
+  return reshape(y, {y.dim(0), q.dim(1), q.dim(2), y.dim(3)});
+}
 
 Ints swap_of_heads(int64_t rank) {
   Ints perm = axis_range(0, rank);
@@ -96,18 +141,22 @@ Ints swap_of_heads(int64_t rank) {
 std::vector<OpDef> attention_ops() {
   // Exporters scale the operands so that their product does not overflow, so the three scales
   // cannot be joined into one.
-  return {{.name = "Attention",
-           .num_inputs = 4,
-           .num_optional = 1,
-           .attrs = {{"scale", 1.0},
-                     {"q_scale", 1.0},
-                     {"k_scale", 1.0},
-                     {"q_heads_first", true},
-                     {"k_heads_first", true},
-                     {"v_heads_first", true},
-                     {"result_heads_first", true}},
-           .infer = infer_attention,
-           .decompose = attention}};
+  const OpDef plain = {.name = "Attention",
+                       .num_inputs = 4,
+                       .num_optional = 1,
+                       .attrs = {{"scale", 1.0},
+                                 {"q_scale", 1.0},
+                                 {"k_scale", 1.0},
+                                 {"q_heads_first", true},
+                                 {"k_heads_first", true},
+                                 {"v_heads_first", true},
+                                 {"result_heads_first", true}},
+                       .infer = infer_attention,
+                       .decompose = attention};
+  OpDef safe = plain;
+  safe.name = "SafeAttention";
+  safe.decompose = safe_attention;
+  return {plain, safe};
 }
 
 }  // namespace tenon

@@ -3,13 +3,20 @@
 #include "core/ops/attention.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
+#include "core/ops/op_def.h"
 #include "core/ops/ops.h"
 #include "core/passes/passes.h"
+#include "core/passes/pattern.h"
 
 namespace tenon {
 namespace {
+
+constexpr std::array kOrderFlags = {"q_heads_first", "k_heads_first", "v_heads_first"};
+
+bool is_attention(Value value) { return value.is("Attention") || value.is("SafeAttention"); }
 
 struct Scaled {
   Value operand;
@@ -37,6 +44,15 @@ std::optional<Scaled> as_scaled(Value value) {
     if (side == 0 && has_reciprocal(*number, value.dtype())) return Scaled{operand, 1 / *number};
   }
   return std::nullopt;
+}
+
+// The same, or a reshape of it.
+std::optional<Scaled> as_scaled_view(Value value, const Uses& uses) {
+  if (!value.is("Reshape")) return as_scaled(value);
+  const Value viewed = value.node().inputs[0];
+  const std::optional<Scaled> scaled = uses(viewed) > 1 ? std::nullopt : as_scaled(viewed);
+  if (!scaled) return std::nullopt;
+  return Scaled{reshape(scaled->operand, value.shape()), scaled->scale};
 }
 
 // An operand of a matmul, traced back: transpose(source * scale, perm) has the axes
@@ -68,7 +84,7 @@ std::optional<Operand> trace_operand(Value value, bool is_flipped, bool may_scal
       operand.source = step.node().inputs[0];
       operand.perm = permuted(step.node().attr<Ints>("perm"), operand.perm);
       frees_a_transpose = frees_a_transpose || !is_shared;
-    } else if (const auto scaled = takes_scale ? as_scaled(step) : std::nullopt) {
+    } else if (const auto scaled = takes_scale ? as_scaled_view(step, uses) : std::nullopt) {
       operand.source = scaled->operand;
       operand.scale = scaled->scale;
       may_scale = false;
@@ -97,7 +113,8 @@ bool broadcasts_batches(Value matmul) {
 
 // matmul(softmax(scores + mask), v), where `mask` may be absent. `absorbed` has the nodes that come
 // after `scores`.
-Value try_attention(Value root, Value scores, Value mask, const Uses& uses, Values absorbed) {
+Value try_attention(const char* op, Value root, Value scores, Value mask, const Uses& uses,
+                    Values absorbed) {
   const Scaled scaled = as_scaled(scores).value_or(Scaled{scores});
   const Value product = scaled.operand;
   if (!product.is("MatMul") || uses(scores) > 1 || uses(product) > 1 || product.is_constant() ||
@@ -116,7 +133,7 @@ Value try_attention(Value root, Value scores, Value mask, const Uses& uses, Valu
   if (!q || !k || !v) return {};
   std::ranges::sort(absorbed, {}, &Value::id);
   inherit_sources(absorbed);
-  return emit("Attention", {q->input(), k->input(), v->input(), mask},
+  return emit(op, {q->input(), k->input(), v->input(), mask},
               {{"scale", scaled.scale},
                {"q_scale", q->scale},
                {"k_scale", k->scale},
@@ -125,22 +142,34 @@ Value try_attention(Value root, Value scores, Value mask, const Uses& uses, Valu
                {"v_heads_first", v->is_heads_first()}});
 }
 
+// The w of select(isnan(w), 0, w), which is how PyTorch keeps a fully masked row from being NaN.
+Value before_zeroing_nan(Value weights, const Uses& uses) {
+  static const Pattern w;
+  static const Pattern formula("Select", {Pattern("Not", {Pattern("Equal", {w, w})}), 0, w});
+  const Match match(formula, weights, uses);
+  // The formula itself reads it three times.
+  return match && match[w].type() == weights.type() && uses(match[w]) <= 3 ? match[w] : Value();
+}
+
 // matmul(softmax(matmul(q * a, transpose(k * b)) * c + mask), v) = Attention(q, k, v, mask)
 Value recognise_attention(Value root, const Uses& uses) {
   if (!root.is("MatMul") || root.rank() < 3 || root.node().attr<bool>("transpose_a")) return {};
-  const Value weights = root.node().inputs[0];
-  if (!weights.is("Softmax") || uses(weights) > 1 || broadcasts_batches(root) ||
+  const Value applied = root.node().inputs[0];
+  const Value unsafe = before_zeroing_nan(applied, uses);
+  const Value weights = unsafe ? unsafe : applied;
+  const char* op = unsafe ? "SafeAttention" : "Attention";
+  if (!weights.is("Softmax") || uses(applied) > 1 || broadcasts_batches(root) ||
       weights.node().attr<int64_t>("axis") != root.rank() - 1) {
     return {};
   }
   const Value logits = weights.node().inputs[0];
-  if (!logits.is("Add")) return try_attention(root, logits, {}, uses, {weights});
+  if (!logits.is("Add")) return try_attention(op, root, logits, {}, uses, {weights, applied});
   if (uses(logits) > 1) return {};
   for (const int side : {0, 1}) {
     const Value scores = logits.node().inputs[side];
     const Value mask = logits.node().inputs[1 - side];
     if (!keeps_size(scores.shape(), logits.shape(), logits.rank())) continue;
-    if (const Value fused = try_attention(root, scores, mask, uses, {logits, weights}))
+    if (const Value fused = try_attention(op, root, scores, mask, uses, {logits, weights, applied}))
       return fused;
   }
   return {};
@@ -150,7 +179,7 @@ Value recognise_attention(Value root, const Uses& uses) {
 Value absorb_result_transpose(Value root, const Uses& uses) {
   if (!root.is("Transpose")) return {};
   const Value result = root.node().inputs[0];
-  if (!result.is("Attention") || uses(result) > 1 ||
+  if (!is_attention(result) || uses(result) > 1 ||
       root.node().attr<Ints>("perm") != swap_of_heads(root.rank())) {
     return {};
   }
@@ -159,8 +188,56 @@ Value absorb_result_transpose(Value root, const Uses& uses) {
                  {{"result_heads_first", !result.node().attr<bool>("result_heads_first")}});
 }
 
+// Attention(transpose(x), ...) = Attention(x, ...) in the other order
+Value absorb_operand_transpose(Value root, const Uses& /*uses*/) {
+  if (!is_attention(root)) return {};
+  Values inputs = root.node().inputs;
+  for (size_t i = 0; i < kOrderFlags.size(); ++i) {
+    const Node& operand = inputs[i].node();
+    if (!inputs[i].is("Transpose") || operand.attr<Ints>("perm") != swap_of_heads(root.rank()))
+      continue;
+    inputs[i] = operand.inputs[0];
+    return rebuild(root, inputs, {{kOrderFlags[i], !root.node().attr<bool>(kOrderFlags[i])}});
+  }
+  return {};
+}
+
+// The [batch, groups, length, size] of which `x` has each head several times running.
+Value before_repeating_heads(Value x) {
+  if (!x.is("Reshape") || !x.node().inputs[0].is("Broadcast")) return {};
+  const Value repeated = x.node().inputs[0];
+  const Value single = repeated.node().inputs[0];
+  if (repeated.rank() != 5) return {};
+  const Shape& all = repeated.shape();
+  if (single.shape() != Shape{all[0], all[1], 1, all[3], all[4]} || all[1].lower_bound() < 1 ||
+      x.shape() != Shape{all[0], all[1] * all[2], all[3], all[4]}) {
+    return {};
+  }
+  return reshape(single, without_axes(all, {2}));
+}
+
+// Attention(q, repeat(k), repeat(v)) = Attention(the rows of each group of q's heads, k, v)
+Value share_grouped_heads(Value root, const Uses& /*uses*/) {
+  const Node& node = root.node();
+  if (!is_attention(root) || !node.attr<bool>("k_heads_first") || !node.attr<bool>("v_heads_first"))
+    return {};
+  const Value k = before_repeating_heads(node.inputs[1]);
+  const Value v = k ? before_repeating_heads(node.inputs[2]) : Value();
+  if (!v || k.dim(1) != v.dim(1)) return {};
+  const auto ordered = [&](Value x, const char* flag) {
+    return node.attr<bool>(flag) ? x : transpose(x, swap_of_heads(4));
+  };
+  const Value y = grouped_attention(
+      node.op->name, {ordered(node.inputs[0], "q_heads_first"), k, v, node.inputs[3]},
+      node.attrs.with({{"q_heads_first", true}, {"result_heads_first", true}}));
+  return ordered(y, "result_heads_first");
+}
+
 }  // namespace
 
-Rules attention_rules() { return {recognise_attention, absorb_result_transpose}; }
+Rules attention_rules() {
+  return {recognise_attention, absorb_result_transpose, absorb_operand_transpose,
+          share_grouped_heads};
+}
 
 }  // namespace tenon

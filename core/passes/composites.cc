@@ -1,4 +1,5 @@
 // Composites that exporters write out as formulas.
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 
@@ -110,6 +111,52 @@ Value join_layer_norm_affine(Value root, const Uses& uses) {
   return {};
 }
 
+// reshape(transpose(reshape(x))) = transpose(x), where the reshapes only join and part the batches
+// of the matrices that are transposed
+Value join_batched_transpose(Value root, const Uses& uses) {
+  static const Pattern x;
+  static const Pattern flipped("Transpose", {Pattern("Reshape", {x})});
+  static const Pattern formula("Reshape", {flipped});
+  const Match match(formula, root, uses);
+  if (!match || root.rank() < 2 || match[flipped].rank() < 2) return {};
+  const auto swap_of_last = [](Value value) {
+    Ints perm = axis_range(0, value.rank());
+    std::iter_swap(perm.end() - 1, perm.end() - 2);
+    return perm;
+  };
+  const Value matrices = match[flipped];
+  if (matrices.node().attr<Ints>("perm") != swap_of_last(matrices) ||
+      matrices.dim(-1) != root.dim(-1) || matrices.dim(-2) != root.dim(-2) ||
+      match[x].shape() != permuted(root.shape(), swap_of_last(root))) {
+    return {};
+  }
+  match.absorb();
+  return transpose(match[x], swap_of_last(root));
+}
+
+// reshape(matmul(reshape(x), w) + bias) = matmul(x, w) + bias, where the reshapes only join and
+// part the rows. What follows can then be the matmul's epilogue.
+Value unflatten_matmul(Value root, const Uses& uses) {
+  static const Pattern rows([](Value value) { return value.is("Reshape"); });
+  static const Pattern w([](Value value) { return value.rank() == 2; });
+  static const Pattern bias([](Value value) { return value.rank() == 1; });
+  static const Pattern matmul("MatMul", {rows, w});
+  static const Pattern plain_formula("Reshape", {matmul});
+  static const Pattern biased_formula("Reshape", {matmul + bias});
+  const Match plain(plain_formula, root, uses);
+  const Match match = plain ? plain : Match(biased_formula, root, uses);
+  if (!match || root.rank() < 2 || match[matmul].node().attr<bool>("transpose_a") ||
+      match[matmul].dim(-1) != root.dim(-1) || root.dim(-1).lower_bound() < 1 ||
+      root.node().inputs[0].shape() != match[matmul].shape()) {
+    return {};
+  }
+  match.absorb();
+  Shape shape = root.shape();
+  shape.back() = match[rows].dim(-1);
+  const Value y = rebuild(match[matmul], {reshape(match[rows], shape), match[w]});
+  return plain ? y : y + match[bias];
+}
+
 }  // namespace
 
 // max(x, 0) = Relu(x)
@@ -119,8 +166,14 @@ Rule relu_rule() {
 }
 
 Rules composite_rules() {
-  return {gelu_rule(), gelu_tanh_rule(),  relu_rule(),
-          clip_rule(), layer_norm_rule(), join_layer_norm_affine};
+  return {gelu_rule(),
+          gelu_tanh_rule(),
+          relu_rule(),
+          clip_rule(),
+          layer_norm_rule(),
+          join_layer_norm_affine,
+          join_batched_transpose,
+          unflatten_matmul};
 }
 
 }  // namespace tenon

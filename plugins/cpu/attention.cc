@@ -61,7 +61,7 @@ Rows<const float> dense_copy(Rows<const float> from, const Heads& shape, float s
 // The work for one set of shapes. A task is a block of the queries of one head.
 class BoundAttention {
  public:
-  explicit BoundAttention(const Call& call)
+  BoundAttention(const Call& call, bool is_safe)
       : q_(call.input(0), call.output().rank(), call.flag("q_heads_first")),
         k_(call.input(1), call.output().rank(), call.flag("k_heads_first")),
         v_(call.input(2), call.output().rank(), call.flag("v_heads_first")),
@@ -72,7 +72,8 @@ class BoundAttention {
                .key_size = k_.size(),
                .value_size = v_.size(),
                .q_scale = static_cast<float>(call.real("q_scale")),
-               .scale = static_cast<float>(call.real("scale"))},
+               .scale = static_cast<float>(call.real("scale")),
+               .is_safe = is_safe},
         k_scale_(static_cast<float>(call.real("k_scale"))),
         blocks_((q_.length() + kAttentionBlockQueries - 1) / kAttentionBlockQueries),
         tasks_(plugin::product(q_.batch_and_heads()) * blocks_),
@@ -142,13 +143,14 @@ class BoundAttention {
   int threads_ = 1;
 };
 
+template <bool kIsSafe>
 struct Attention {
   static void accept(const Call& /*call*/) {}
 
   explicit Attention(const Call& /*call*/) {}
 
   static Launch bind(const Call& call) {
-    const BoundAttention bound(call);
+    const BoundAttention bound(call, kIsSafe);
     return {.run = bound, .scratch_size = bound.scratch_size()};
   }
 };
@@ -156,8 +158,10 @@ struct Attention {
 }  // namespace
 
 void add_attention_kernel(Registrar& registrar) {
-  registrar.add_kernel<Attention>(
+  registrar.add_kernel<Attention<false>>(
       {.op = "Attention", .name = "blocked_attention", .dtype = TENON_DT_FLOAT});
+  registrar.add_kernel<Attention<true>>(
+      {.op = "SafeAttention", .name = "blocked_attention", .dtype = TENON_DT_FLOAT});
 }
 
 }  // namespace tenon::cpu

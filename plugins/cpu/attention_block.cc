@@ -143,7 +143,7 @@ void add_mask(const AttentionBlock& block, float* scores) {
 // The softmax of each column of `rows` rows of vectors; with `kIsOneQuery`, of all the elements
 // together. Max may drop a NaN, which still reaches every weight through the sum.
 template <int kVectors, bool kIsOneQuery = false>
-HWY_FLATTEN void softmax(float* scores, int64_t rows) {
+HWY_FLATTEN void softmax(float* scores, int64_t rows, bool is_safe) {
   const auto for_each = [&](const auto& body) HWY_ATTR {
     for (int64_t row = 0; row < rows; ++row) {
 #pragma GCC unroll 2
@@ -166,7 +166,11 @@ HWY_FLATTEN void softmax(float* scores, int64_t rows) {
 
   std::array<Vector, kVectors> shares;
   for (int i = 0; i < kVectors; ++i) shares[i] = hn::Div(all(1), sums[i]);
-  for_each([&](float* x, int i) HWY_ATTR { store(hn::Mul(load(x), shares[i]), x); });
+  // A sum is NaN just where its weights are.
+  if (!is_safe) sums.fill(all(0));
+  for_each([&](float* x, int i) HWY_ATTR {
+    store(hn::IfThenElseZero(hn::Eq(sums[i], sums[i]), hn::Mul(load(x), shares[i])), x);
+  });
 }
 
 template <int kVectors>
@@ -190,7 +194,7 @@ void attend_in_lanes(const AttentionBlock& block, float* scratch) {
                       .depth = block.key_size,
                       .scale = block.scale});
   add_mask<kWidth>(block, scores);
-  softmax<kVectors>(scores, block.keys);
+  softmax<kVectors>(scores, block.keys, block.is_safe);
   // The values are read down their columns, so they are taken in runs that stay in the cache.
   const int64_t run = std::max(kFewestKeysInRun, kCachedFloats / (block.value_size + kWidth));
   for (int64_t key = 0; key < block.keys; key += run) {
@@ -260,7 +264,7 @@ void attend_singly(const AttentionBlock& block, float* scratch) {
   add_mask<1>(block, scores);
   const int64_t vectors = (block.keys + kLanes - 1) / kLanes;
   std::fill(scores + block.keys, scores + vectors * kLanes, kMinusInfinity);
-  softmax<1, true>(scores, vectors);
+  softmax<1, true>(scores, vectors, block.is_safe);
   std::fill_n(block.result.data, block.value_size, 0.0F);
   for (int64_t key = 0; key < whole; key += kKeysAtOnce)
     add_values<kKeysAtOnce>(block, scores, key);

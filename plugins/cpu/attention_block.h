@@ -34,6 +34,7 @@ struct AttentionBlock {
   int64_t value_size;
   float q_scale;
   float scale;
+  bool is_safe;  // weights that are NaN count as 0
 };
 
 // No size may be 0.

@@ -1,5 +1,9 @@
+#include <cmath>
+
 #include "absl/strings/str_replace.h"
+#include "core/elements.h"
 #include "core/passes/passes.h"
+#include "gmock/gmock.h"
 #include "tests/support/models.h"
 
 namespace tenon::test {
@@ -191,6 +195,94 @@ TEST(AttentionRules, ADeviceWithoutTheKernelGetsTheStepsAsWritten) {
   const std::string doubles = edited(bert, {{"float32", "float64"}});
   const Model model = model_of(doubles, {.device = "CPU"});
   EXPECT_TRUE(matches_reference(doubles, model, random_inputs(model)));
+}
+
+TEST(AttentionRules, AScaleBehindAReshape) {
+  const std::string flat = "input %x: float32[9, 3] " + square_inputs;
+  const std::string text = edited(
+      square,
+      {{square_inputs, flat},
+       {"%product = MatMul(%q",
+        "%s = Mul(%x, float32[]{3}) %r = Reshape(%s) {shape = [3, 3, 3]} %product = MatMul(%r"}});
+  EXPECT_TRUE(becomes(
+      text, flat + "%r = Reshape(%x) {shape = [3, 3, 3]} "
+                   "%y = Attention(%r, %k, %v, %mask) {scale = 0.5, q_scale = 3} return %y"));
+}
+
+const std::string safe = edited(square, {{"%y = MatMul(%weights", R"(
+    %same = Equal(%weights, %weights)
+    %nan = Not(%same)
+    %zeroed = Select(%nan, float32[1]{0}, %weights)
+    %y = MatMul(%zeroed)"}});
+
+TEST(AttentionRules, WeightsWhoseNanAreZeroed) {
+  EXPECT_TRUE(becomes(
+      safe, square_inputs + "%y = SafeAttention(%q, %k, %v, %mask) {scale = 0.5} return %y"));
+  for (const char* inner : {"%weights", "%same", "%nan", "%zeroed"})
+    EXPECT_TRUE(stays(cat(safe, ", ", inner)));
+  const Edits misses = {{"float32[1]{0}", "float32[1]{1}"},
+                        {"float32[1]{0}", "float32[1, 1, 1, 1]{0}"},
+                        {"Select(%nan", "Select(%same"},
+                        {"Equal(%weights, %weights)", "Equal(%weights, %q)"},
+                        {"{0}, %weights", "{0}, %q"}};
+  for (const auto& miss : misses) EXPECT_TRUE(stays(edited(safe, {miss}))) << miss.second;
+}
+
+TEST(SafeAttention, NanAndInfinitiesLandAsInTheFormula) {
+  const std::string text = edited(
+      safe, {{"%q: float32[3, 3", "%q: float32[3, n"}, {"%mask: float32[3", "%mask: float32[n"}});
+  const Model kernel = model_of(text, {.device = "CPU"});
+  const Model decomposition = model_of(text, {.device = "REFERENCE"});
+  EXPECT_EQ(ops_of(kernel), "SafeAttention");
+  std::mt19937 random(0);
+  for (int round = 0; round < 60; ++round) {
+    const std::vector<Tensor> inputs = random_inputs(kernel, 1 + round % 20, round);
+    const auto spoil = [&](const Tensor& tensor, double value) {
+      set_element(tensor, static_cast<int64_t>(random() % tensor.size()), value);
+    };
+    for (int64_t key = 0; key < 3; ++key) set_element(inputs[3], key, -HUGE_VAL);
+    for (const double value : {HUGE_VAL, -HUGE_VAL, double{NAN}})
+      spoil(inputs[random() % 4], value);
+    EXPECT_TRUE(matches_reference(text, kernel, inputs)) << round;
+    EXPECT_TRUE(matches_reference(text, decomposition, inputs)) << round;
+  }
+}
+
+const std::string grouped = R"(
+    input %q: float32[b, 6, n, 4]  input %k: float32[b, 2, 1, m, 4]  input %v: float32[b, 2, 1, m, 4]
+    input %mask: float32[b, 1, 1, m]
+    %kb = Broadcast(%k) {shape = [b, 2, 3, m, 4]}
+    %kr = Reshape(%kb) {shape = [b, 6, m, 4]}
+    %vb = Broadcast(%v) {shape = [b, 2, 3, m, 4]}
+    %vr = Reshape(%vb) {shape = [b, 6, m, 4]}
+    %y = Attention(%q, %kr, %vr, %mask)
+    return %y)";
+
+TEST(AttentionRules, RepeatedHeadsAreShared) {
+  EXPECT_EQ(ops_of(model_of(grouped, {.device = "CPU"})), "Attention");
+  const std::vector<Edits> variants = {
+      {},
+      {{"[b, 1, 1, m]", "[n, m]"}},
+      {{"[b, 1, 1, m]", "[6, 1, m]"}},
+      {{"[b, 1, 1, m]", "[b, 6, n, m]"}},
+      {{"%y = Attention", "%y = SafeAttention"}},
+      {{"[b, 6, n, 4]", "[b, n, 6, 4]"},
+       {"%mask)", "%mask) {q_heads_first = false, result_heads_first = false}"}}};
+  for (const Edits& edits : variants) {
+    const std::string text = edited(grouped, edits);
+    const Model model = model_of(text, {.device = "CPU"});
+    EXPECT_THAT(unwrap(model.graph_text()), testing::HasSubstr("[b, 2, 3*n, 4]"));
+    for (const int64_t size : {0, 1, 5})
+      EXPECT_TRUE(matches_reference(text, model, random_inputs(model, size))) << text;
+  }
+}
+
+TEST(AttentionRules, HeadsThatAreRepeatedInOtherWaysStay) {
+  const std::pair<std::string, std::string> tiled = {"[b, 2, 3, m, 4]", "[b, 3, 2, m, 4]"};
+  EXPECT_TRUE(stays(edited(grouped, {{"[b, 2, 1, m, 4]", "[b, 1, 2, m, 4]"}, tiled})));
+  EXPECT_TRUE(stays(edited(grouped, {{"%v: float32[b, 2, 1", "%v: float32[b, 3, 1"},
+                                     {"(%v) {shape = [b, 2, 3", "(%v) {shape = [b, 3, 2"}})));
+  EXPECT_TRUE(stays(edited(grouped, {{"%v: float32[b, 2, 1", "%v: float32[b, 2, 3"}})));
 }
 
 TEST(AttentionOp, RefusesOperandsThatDoNotFit) {

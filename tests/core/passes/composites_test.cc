@@ -86,6 +86,39 @@ TEST(Composites, LayerNormTakesOnlyARowAsItsScaleAndShift) {
                                             "0.25} %y = Mul(%n, float32[2]{2, 3}) return %y"));
 }
 
+TEST(Composites, ATransposeOfMatricesNeedsNoReshapes) {
+  const std::string input = "input %x: float32[n, 2, 3, 3] ";
+  const std::string text = input + R"(
+      %flat = Reshape(%x) {shape = [2*n, 3, 3]}
+      %flipped = Transpose(%flat) {perm = [0, 2, 1]}
+      %y = Reshape(%flipped) {shape = [n, 2, 3, 3]} return %y)";
+  EXPECT_TRUE(rewrites(composite_rules(), text,
+                       input + "%y = Transpose(%x) {perm = [0, 1, 3, 2]} return %y"));
+  EXPECT_TRUE(leaves(composite_rules(), edited(text, "[0, 2, 1]", "[1, 0, 2]")));
+  EXPECT_TRUE(leaves(composite_rules(), edited(text, "[2*n, 3, 3]", "[n, 6, 3]")));
+  EXPECT_TRUE(
+      leaves(composite_rules(), edited(text, "{shape = [n, 2, 3, 3]}", "{shape = [2, n, 3, 3]}")));
+  EXPECT_TRUE(leaves(composite_rules(), text + ", %flipped"));
+}
+
+TEST(Composites, AMatMulOfJoinedRowsPartsThemFirst) {
+  const std::string inputs =
+      "input %x: float32[n, 2, 2] input %w: float32[2, 2] input %b: float32[2] ";
+  const std::string text = inputs + R"(
+      %rows = Reshape(%x) {shape = [2*n, 2]}
+      %p = MatMul(%rows, %w)
+      %s = Add(%p, %b)
+      %y = Reshape(%s) {shape = [n, 2, 2]} return %y)";
+  Rules rules = algebra_rules();
+  std::ranges::copy(composite_rules(), std::back_inserter(rules));
+  EXPECT_TRUE(rewrites(rules, text, inputs + "%p = MatMul(%x, %w) %y = Add(%p, %b) return %y"));
+  EXPECT_TRUE(rewrites(rules, edited(text, "Reshape(%s)", "Reshape(%p)"),
+                       inputs + "%y = MatMul(%x, %w) return %y"));
+  EXPECT_TRUE(leaves(rules, edited(text, "{shape = [n, 2, 2]}", "{shape = [n, 4]}")));
+  EXPECT_TRUE(leaves(rules, edited(text, "Add(%p, %b)", "Add(%p, %rows)")));
+  EXPECT_TRUE(leaves(rules, text + ", %p"));
+}
+
 TEST(Composites, Clip) {
   const std::string clip = x + "%a = Max(%x, float32[]{0}) %y = Min(%a, float32[]{1}) return %y";
   EXPECT_TRUE(rewrites(composite_rules(), clip, x + "%y = Clip(%x) {min = 0, max = 1} return %y"));
