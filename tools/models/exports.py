@@ -43,6 +43,12 @@ def exported(name: str, write: Callable[..., None], *arguments: str) -> Path:
     return folder
 
 
+def from_hub(repository: str, variant: str, write: Callable[..., None], *arguments: str) -> Path:
+    """The same for `write(folder, repository, *arguments)`, which reads a model on the hub."""
+    download(repository, "config.json")  # so that a hub that does not answer is no failure
+    return exported(f"{repository.split('/')[1]}-{variant}", write, repository, *arguments)
+
+
 def write_with_optimum(folder: Path, repository: str, task: str) -> None:
     from optimum.exporters.onnx import main_export
 
@@ -54,8 +60,7 @@ def write_with_optimum(folder: Path, repository: str, task: str) -> None:
 
 def by_optimum(repository: str, task: str) -> Path:
     """The folder of Optimum's export, with its default settings."""
-    download(repository, "config.json")  # so that a hub that does not answer is no failure
-    return exported(f"{repository.split('/')[1]}-optimum", write_with_optimum, repository, task)
+    return from_hub(repository, "optimum", write_with_optimum, task)
 
 
 if __name__ == "__main__":

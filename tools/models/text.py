@@ -28,14 +28,15 @@ def tokenizer(repository: str) -> Any:
     return loaded.compile()
 
 
-def padded(repository: str, texts: Sequence[str]) -> Arrays:
-    """`input_ids` and `attention_mask` for a batch, padded on the right."""
+def padded(repository: str, texts: Sequence[str], on_left: bool = False) -> Arrays:
+    """`input_ids` and `attention_mask` for a batch."""
     rows = [tokenizer(repository).encode(text).ids for text in texts]
     ids = np.zeros((len(rows), max(map(len, rows))), np.int64)
     mask = np.zeros_like(ids)
     for index, row in enumerate(rows):
-        ids[index, : len(row)] = row
-        mask[index, : len(row)] = 1
+        place = slice(-len(row), None) if on_left else slice(len(row))
+        ids[index, place] = row
+        mask[index, place] = 1
     return {"input_ids": ids, "attention_mask": mask}
 
 
