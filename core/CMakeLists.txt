@@ -22,6 +22,7 @@ add_library(tenon_base OBJECT
   fork_guard.cc
   host_memory.cc
   large_blocks.cc
+  sequence.cc
   tensor.cc
   tensor_parts.cc
   tensor_text.cc
@@ -40,6 +41,7 @@ add_library(tenon_base OBJECT
   graph/parser.cc
   graph/printer.cc
   graph/source.cc
+  graph/subgraph.cc
   graph/type.cc
   kernels/abi_node.cc
   ${op_sources}
@@ -72,6 +74,7 @@ add_library(tenon SHARED
   loops/region.cc
   ${pass_sources}
   runtime/binding.cc
+  runtime/control_calls.cc
   runtime/executor.cc
   runtime/fusion.cc
   runtime/inputs.cc
@@ -80,9 +83,11 @@ add_library(tenon SHARED
   runtime/model.cc
   runtime/partitioning.cc
   runtime/plan.cc
+  runtime/profile.cc
   runtime/program.cc
   runtime/prologue.cc
   runtime/runner.cc
+  runtime/sequence_calls.cc
   runtime/settings.cc
   runtime/step_info.cc
   runtime/workspace.cc)

@@ -14,6 +14,9 @@ void collect_used_symbols(const Node& node, std::set<std::string>& names) {
       for (const Dim& dim : *shape) dim.collect_symbols(names);
     }
   }
+  for (const TensorType& type : node.op->has(kCall) ? node.types : Types()) {
+    for (const Dim& dim : type.shape) dim.collect_symbols(names);
+  }
 }
 
 void expect_defined(const std::set<std::string>& used, const std::set<std::string>& defined,
@@ -81,6 +84,13 @@ bool has_operand(const Node& node, DType dtype) {
 
 void collect_defined_symbols(const Node& node, std::set<std::string>& names) {
   if (node.op->name == "Input" || node.op->name == "ReadSizes") collect_used_symbols(node, names);
+  if (!node.op->has(kCall)) return;
+  if (const AttrValue* key = node.attrs.find("key")) names.insert(std::get<std::string>(*key));
+  for (const TensorType& type : node.types) {
+    for (const Dim& dim : type.shape) {
+      if (const std::string* symbol = dim.as_symbol()) names.insert(*symbol);
+    }
+  }
 }
 
 void verify(const Graph& graph) {

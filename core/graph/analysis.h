@@ -24,7 +24,8 @@ Value viewed(Value value);
 // Whether any input of the node has this type.
 bool has_operand(const Node& node, DType dtype);
 
-// Adds the symbols that an Input or ReadSizes node defines; other nodes define none.
+// Adds the symbols that the node defines, unless an earlier one has: those of an Input or a
+// ReadSizes, and those that are whole dimensions of the results of a call.
 void collect_defined_symbols(const Node& node, std::set<std::string>& names);
 
 // Checks what adding nodes one by one cannot: that operands belong to this graph, and that each

@@ -15,6 +15,10 @@ struct KeyOf {
   std::string operator()(DType value) const { return std::string(name(value)); }
   std::string operator()(const Ints& value) const { return cat("[", join(value), "]"); }
   std::string operator()(const Shape& value) const { return to_string(value); }
+  std::string operator()(const Types& value) const { return cat("[", to_string(value), "]"); }
+  std::string operator()(const SubgraphPtr& value) const {
+    return cat("@", reinterpret_cast<uintptr_t>(value.get()));
+  }
   std::string operator()(const Tensor& value) const {
     if (value.size() > kMaxLiteralSize || info(value.dtype()).bits == 0) {
       return cat(type_string(value), "@", value.storage_id());
@@ -52,6 +56,18 @@ void Attrs::set(std::string_view name, AttrValue value) {
 Attrs Attrs::with(const Attrs& changes) const {
   Attrs result = *this;
   for (const auto& [name, value] : changes) result.set(name, value);
+  return result;
+}
+
+Attrs substitute(const Attrs& attrs, const SymbolValues& values) {
+  Attrs result;
+  for (auto [name, value] : attrs) {
+    if (auto* shape = std::get_if<Shape>(&value)) *shape = substitute(*shape, values);
+    if (auto* types = std::get_if<Types>(&value)) {
+      for (TensorType& type : *types) type.shape = substitute(type.shape, values);
+    }
+    result.set(name, std::move(value));
+  }
   return result;
 }
 

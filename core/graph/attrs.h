@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <initializer_list>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -14,8 +15,12 @@
 
 namespace tenon {
 
+struct Subgraph;
+using SubgraphPtr = std::shared_ptr<const Subgraph>;
+
 // A Shape attribute is any list of integers that may depend on symbols, such as paddings.
-using AttrValue = std::variant<int64_t, double, bool, std::string, DType, Ints, Shape, Tensor>;
+using AttrValue = std::variant<int64_t, double, bool, std::string, DType, Ints, Shape, Tensor,
+                               Types, SubgraphPtr>;
 
 class Attrs {
  public:
@@ -43,11 +48,14 @@ class Attrs {
   std::vector<Entry> entries_;
 };
 
+// In every attribute that has dimensions.
+Attrs substitute(const Attrs& attrs, const SymbolValues& values);
+
 // Tensors of at most this many elements are literals: rules may read them, and equal ones merge.
 inline constexpr int64_t kMaxLiteralSize = 64;
 
 // Text that is equal exactly when the values are. A tensor that is no literal is known by its
-// storage.
+// storage, and a subgraph by its address.
 std::string identity_key(const AttrValue& value);
 
 }  // namespace tenon

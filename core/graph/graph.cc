@@ -207,6 +207,15 @@ void Graph::prefer_fixed(const Shape& dims) {
   throw TraceNeedsValues{};
 }
 
+int64_t Graph::choose(const Dim& dim, int64_t guess) {
+  if (const auto known = context_.choices.find(dim.to_string()); known != context_.choices.end())
+    guess = known->second;
+  guess = std::clamp(guess, dim.lower_bound(), dim.upper_bound());
+  if (!assume({.kind = Guard::kZero, .dim = dim - guess, .chosen = guess}))
+    invalid(dim.to_string(), " cannot be ", guess);
+  return guess;
+}
+
 const Tensor* literal(Value value) {
   if (!value.is("Constant")) return nullptr;
   const auto& tensor = value.node().attr<Tensor>("value");

@@ -97,6 +97,9 @@ struct Guard {
   bool is_implied = false;
   std::function<bool(const SymbolValues&)> test;
   std::string test_key;  // tells tests apart
+  // Set by Graph::choose: `dim` is something less this number. If the guard fails no symbol is
+  // fixed, and the next trace chooses the value that the thing had.
+  std::optional<int64_t> chosen;
 };
 
 // Thrown by Graph::fixed to end a trace early. It is no error, and no std::exception.
@@ -112,6 +115,10 @@ struct TraceContext {
   bool can_retrace = false;
   // Whether each symbol must be fixed as soon as it is defined.
   bool static_shapes = false;
+  // What earlier runs have shown, to be tried in place of a first guess. Every run checks them.
+  SymbolValues choices;
+  // In how many sketches of subgraphs this trace is.
+  int sketch_depth = 0;
 };
 
 class Graph {
@@ -158,6 +165,9 @@ class Graph {
   Ints fixed(const Shape& dims);
   // The same where there is another way on: this does nothing unless the context can retrace.
   void prefer_fixed(const Shape& dims);
+  // A value for a dimension that takes few, such as a condition. There is one trace for each value
+  // that it takes, whatever those of its symbols.
+  int64_t choose(const Dim& dim, int64_t guess);
 
  private:
   bool runs_in_prologue(const Node& node);

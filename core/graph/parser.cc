@@ -6,6 +6,7 @@
 #include "core/error.h"
 #include "core/graph/analysis.h"
 #include "core/graph/scanner.h"
+#include "core/graph/subgraph.h"
 #include "core/graph/text.h"
 #include "core/host_memory.h"
 #include "core/ops/op_def.h"
@@ -17,21 +18,30 @@ constexpr int kMaxNesting = 64;
 
 class Parser {
  public:
-  explicit Parser(std::string_view text) : in_(text), text_size_(std::ssize(text)) {}
+  Parser(Scanner& in, int64_t text_size, int depth = 0)
+      : in_(in), text_size_(text_size), depth_(depth) {}
 
   std::unique_ptr<Graph> parse() {
-    with_context([&] { return cat("line ", in_.line()); }, [&] { statements(); });
+    with_context([&] { return cat("line ", in_.line()); },
+                 [&] {
+                   header();
+                   statements();
+                   if (in_.peek() != '\0') in_.unexpected("the end of the text");
+                 });
     verify(*graph_);
     return std::move(graph_);
   }
 
  private:
-  void statements() {
+  void header() {
     in_.expect(kGraphTextMagic);
     if (const auto version = scalar<int64_t>(in_.number()); version != kGraphTextVersion) {
       unimplemented("graph text version ", version, "; this build reads version ",
                     kGraphTextVersion);
     }
+  }
+
+  void statements() {
     while (!in_.accept("return")) {
       if (in_.accept("input")) {
         input();
@@ -41,9 +51,8 @@ class Parser {
         node();
       }
     }
-    for (bool more = in_.peek() != '\0'; more; more = in_.accept(","))
+    for (bool more = in_.peek() != '\0' && in_.peek() != '}'; more; more = in_.accept(","))
       graph_->add_output(operand());
-    if (in_.peek() != '\0') in_.unexpected("the end of the text");
   }
 
   void input() {
@@ -130,6 +139,20 @@ class Parser {
   }
   Shape value(const Shape& /*like*/) { return shape(); }
   Tensor value(const Tensor& /*like*/) { return tensor(); }
+  Types value(const Types& /*like*/) {
+    Types types;
+    list("[", "]", [&] { types.push_back(type()); });
+    return types;
+  }
+  SubgraphPtr value(const SubgraphPtr& /*like*/) {
+    if (depth_ == kMaxNesting) invalid("subgraphs are nested more than ", kMaxNesting, " deep");
+    in_.expect("{");
+    Parser inner(in_, text_size_, depth_ + 1);
+    inner.statements();
+    in_.expect("}");
+    verify(*inner.graph_);
+    return to_subgraph(std::move(inner.graph_));
+  }
 
   template <typename T>
   static T scalar(std::string_view text) {
@@ -219,14 +242,18 @@ class Parser {
     invalid("expected div, min or max of two dimensions, got '", name, "'");
   }
 
-  Scanner in_;
+  Scanner& in_;
   int64_t text_size_;
+  int depth_;
   std::unique_ptr<Graph> graph_ = std::make_unique<Graph>();
   std::map<std::string, Value> values_;
 };
 
 }  // namespace
 
-std::unique_ptr<Graph> parse_graph(std::string_view text) { return Parser(text).parse(); }
+std::unique_ptr<Graph> parse_graph(std::string_view text) {
+  Scanner in(text);
+  return Parser(in, std::ssize(text)).parse();
+}
 
 }  // namespace tenon

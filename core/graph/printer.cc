@@ -1,10 +1,12 @@
 #include <algorithm>
 
+#include "absl/strings/str_replace.h"
 #include "core/elements.h"
 #include "core/error.h"
 #include "core/graph/analysis.h"
 #include "core/graph/quote.h"
 #include "core/graph/text.h"
+#include "core/ops/control.h"
 #include "core/ops/op_def.h"
 
 namespace tenon {
@@ -16,7 +18,7 @@ class Printer {
       : graph_(graph), elide_weights_(elide_weights), names_(graph.num_values()) {}
 
   std::string print() {
-    std::string text = cat(kGraphTextMagic, " ", kGraphTextVersion, "\n");
+    std::string text;
     for (const Value input : graph_.inputs()) {
       names_[input.id()] = "%" + quote_name(input.node().attr<std::string>("name"));
       text += cat("input ", names_[input.id()], ": ", to_string(input.type()), "\n");
@@ -52,15 +54,23 @@ class Printer {
     for (const AttrDef& attr : node.op->attrs) {
       const AttrValue& value = node.attrs.at(attr.name);
       if (!attr.required && identity_key(value) == identity_key(attr.value)) continue;
-      const auto* tensor = std::get_if<Tensor>(&value);
-      attrs.push_back(
-          cat(attr.name, " = ", tensor != nullptr ? tensor_text(*tensor) : identity_key(value)));
+      if (node.op->has(kCall) && attr.name == "key") continue;
+      attrs.push_back(cat(attr.name, " = ", attribute_text(node, value)));
     }
     if (!attrs.empty()) text += cat(" {", join(attrs), "}");
-    if (!node.types.empty()) {
-      text += " : " + join(node.types, [](const TensorType& type) { return to_string(type); });
-    }
+    if (!node.types.empty() && node.attrs.find("types") == nullptr)
+      text += " : " + to_string(node.types);
     return text + "\n";
+  }
+
+  std::string attribute_text(const Node& node, const AttrValue& value) const {
+    if (const auto* tensor = std::get_if<Tensor>(&value)) return tensor_text(*tensor);
+    const auto* subgraph = std::get_if<SubgraphPtr>(&value);
+    if (subgraph == nullptr) return identity_key(value);
+    const Sketch sketch = sketch_of(**subgraph, argument_types(node), graph_.context());
+    std::string text = "{\n" + Printer(*sketch.graph, elide_weights_).print();
+    text.pop_back();
+    return absl::StrReplaceAll(text, {{"\n", "\n  "}}) + "\n}";
   }
 
   std::string tensor_text(const Tensor& tensor) const {
@@ -82,7 +92,7 @@ class Printer {
 }  // namespace
 
 std::string to_text(const Graph& graph, bool elide_weights) {
-  return Printer(graph, elide_weights).print();
+  return cat(kGraphTextMagic, " ", kGraphTextVersion, "\n", Printer(graph, elide_weights).print());
 }
 
 }  // namespace tenon

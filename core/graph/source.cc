@@ -57,15 +57,15 @@ class GraphSource final : public Source {
   static void replay(const Node& node, const SymbolValues& fixed, Graph& graph, Values& copies) {
     Values inputs;
     for (const Value input : node.inputs) inputs.push_back(input ? copies[input.id()] : Value());
-    Attrs attrs = node.attrs;
-    for (const auto& [name, value] : node.attrs) {
-      const auto* shape = std::get_if<Shape>(&value);
-      if (shape != nullptr && node.op->name != "ReadSizes")
-        attrs.set(name, substitute(*shape, fixed));
-    }
+    Attrs attrs = node.op->name == "ReadSizes" ? node.attrs : substitute(node.attrs, fixed);
+    // The nodes that follow rest on the types of a call, so those are no longer a guess.
+    if (node.op->has(kCall) && attrs.find("key") != nullptr) attrs.set("key", std::string());
     graph.set_sources(node.sources);
-    std::ranges::copy(graph.add_node(*node.op, inputs, attrs),
-                      copies.begin() + node.first_value_id);
+    const Values results = graph.add_node(*node.op, inputs, attrs);
+    std::ranges::copy(results, copies.begin() + node.first_value_id);
+    if (node.op->has(kCall) && graph.context().static_shapes) {
+      for (const Value result : results) graph.prefer_fixed(result.shape());
+    }
     if (node.op->name == "ReadSizes" && graph.context().static_shapes)
       graph.prefer_fixed(substitute(node.attr<Shape>("symbols"), fixed));
   }
@@ -97,7 +97,9 @@ std::string type_string(const TensorSpec& spec) {
     if (extent.size >= 0) return cat(extent.size);
     return extent.name.empty() ? "?" : extent.name;
   };
-  return cat(name(spec.dtype), "[", spec.shape ? join(*spec.shape, text) : "...", "]");
+  std::string type = cat(name(spec.dtype), "[", spec.shape ? join(*spec.shape, text) : "...", "]");
+  if (spec.is_sequence) type = cat("sequence(", type, ")");
+  return spec.is_optional ? cat("optional(", type, ")") : type;
 }
 
 }  // namespace tenon

@@ -71,4 +71,8 @@ std::string to_string(const TensorType& type) {
   return cat(name(type.dtype), to_string(type.shape));
 }
 
+std::string to_string(const Types& types) {
+  return join(types, [](const TensorType& type) { return to_string(type); });
+}
+
 }  // namespace tenon

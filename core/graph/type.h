@@ -19,6 +19,8 @@ struct TensorType {
   friend bool operator==(const TensorType&, const TensorType&) = default;
 };
 
+using Types = std::vector<TensorType>;
+
 Shape to_shape(const Ints& dims);
 bool is_static(const Shape& shape);
 // Without `values`, the shape must be static.
@@ -49,5 +51,6 @@ std::vector<T> permuted(const std::vector<T>& items, const Ints& perm) {
 // Such as "[n, 3]" and "float32[n, 3]".
 std::string to_string(const Shape& shape);
 std::string to_string(const TensorType& type);
+std::string to_string(const Types& types);
 
 }  // namespace tenon

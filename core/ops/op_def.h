@@ -31,6 +31,9 @@ enum Trait : uint32_t {
   // A composite of reductions along rows and elementwise ops, which a compiler would rather have in
   // parts, to fuse with their neighbours.
   kRowWise = 1 << 8,
+  // The executor does it on whole tensors, whose shapes may be known only afterwards. It ends its
+  // segment.
+  kCall = 1 << 9,
 };
 
 struct AttrDef {
@@ -43,8 +46,6 @@ template <typename T>
 AttrDef required(const std::string& name) {
   return {name, T{}, true};
 }
-
-using Types = std::vector<TensorType>;
 
 class PluginOp;
 
@@ -77,6 +78,9 @@ const OpDef* find_op(std::string_view name);
 // Throws if there is none.
 const OpDef& op_named(std::string_view name);
 
+// Whether the nodes after it may use symbols that only its run can give values.
+inline bool ends_segment(const Node& node) { return node.types.empty() || node.op->has(kCall); }
+
 // Checks the number of the node's inputs and gives it `attrs`, with the defaults filled in.
 void complete_node(Node& node, const Attrs& attrs);
 
@@ -94,5 +98,6 @@ std::vector<OpDef> resize_ops();
 std::vector<OpDef> random_ops();
 std::vector<OpDef> quantization_ops();
 std::vector<OpDef> control_ops();
+std::vector<OpDef> sequence_ops();
 
 }  // namespace tenon

@@ -33,6 +33,11 @@ std::optional<Miss> check_guards(const std::vector<Guard>& guards, const SymbolV
     if (guard.kind == Guard::kFixed) {
       wanted.symbols.merge(values_in(guard.dim, symbols));
     } else if (!guard.holds(symbols)) {
+      if (guard.chosen) {
+        const Dim chosen = guard.dim + *guard.chosen;
+        const StatusOr<int64_t> value = catching([&] { return chosen.evaluate(symbols); });
+        if (value.ok()) return Miss{.choices = {{chosen.to_string(), *value}}};
+      }
       Miss miss = miss_on(guard.dim, symbols);
       miss.symbols.merge(degenerate_symbols(guards, symbols));
       return miss;
@@ -68,8 +73,8 @@ class Binder {
       if (step.kind == Step::kKernel && writes && prologue_.first_alike[index] == index) {
         if (std::optional<Miss> miss = unexpected_empty_input(*step.node)) return miss;
       }
-      bound_.steps.push_back(writes && !loans_.skips(plan_, index) ? bind_step(index)
-                                                                   : BoundStep());
+      const bool has_work = step.kind == Step::kCall || (writes && !loans_.skips(plan_, index));
+      bound_.steps.push_back(has_work ? bind_step(index) : BoundStep());
       place_buffers(index);
     }
     for (const Memory memory : {kHostMemory, kDeviceMemory})
@@ -119,6 +124,12 @@ class Binder {
       bound.kernel = std::make_shared<BoundKernel>(node, plan_.assignment(node).choice,
                                                    prologue_.kernels[index], bound_.symbols,
                                                    settings_.for_step(plan_, node));
+      return bound;
+    }
+    if (step.kind == Step::kCall) {
+      for (const Value input : node.inputs)
+        bound.operand_layouts.push_back(
+            make_layout(input.dtype(), evaluate(input.shape(), bound_.symbols)));
       return bound;
     }
     bound.copy_size = slot(step.outputs[0]).size;

@@ -19,7 +19,8 @@ struct BoundStep {
   std::shared_ptr<const BoundKernel> kernel;
   size_t scratch_offset = 0;
   size_t copy_size = 0;
-  Tensor sizes;  // what a Sizes node writes
+  Tensor sizes;                                                      // what a Sizes node writes
+  std::vector<std::shared_ptr<const TensorLayout>> operand_layouts;  // of a call
 };
 
 struct BoundBuffer {
@@ -44,6 +45,8 @@ struct BoundSegment {
 struct Miss {
   // The symbols to fix.
   SymbolValues symbols;
+  // The choices to make otherwise.
+  SymbolValues choices;
   // Two input dimensions that share a name differ.
   bool names_clash = false;
   // The miss came after sizes were read, so the same input shapes may fare otherwise next time.

@@ -7,6 +7,9 @@
 
 #include "core/elements.h"
 #include "core/error.h"
+#include "core/graph/analysis.h"
+#include "core/runtime/call.h"
+#include "core/runtime/profile.h"
 #include "core/tensor_parts.h"
 
 namespace tenon {
@@ -21,9 +24,14 @@ Execution::Execution(const Plan& plan, const Prologue& prologue, Workspace& work
       segments_(workspace.lists().segments),
       places_(workspace.lists().places),
       operands_(workspace.lists().operands),
+      held_(workspace.lists().held),
       outputs_(plan.graph->outputs().size()) {
   places_.assign(plan.buffers.size(), {});
   loans_.decide(plan, request);
+  if (!plan.has_calls) return;
+  held_.resize(plan.graph->num_values());
+  for (size_t i = 0; i < request.inputs.size(); ++i)
+    held_[plan.graph->inputs()[i].id()] = request.inputs[i];
 }
 
 Execution::~Execution() {
@@ -31,6 +39,7 @@ Execution::~Execution() {
   if (queue_is_busy_) catching([&] { wait(); }).IgnoreError();
   segments_.clear();
   loans_.clear();
+  held_.clear();
 }
 
 Ints Execution::run(std::shared_ptr<const BoundSegment> binding) {
@@ -41,7 +50,7 @@ Ints Execution::run(std::shared_ptr<const BoundSegment> binding) {
   locate_buffers(bound);
   segments_.push_back(std::move(binding));
 
-  if (request_.observer) {
+  if (request_.observer || request_.profile != nullptr) {
     observe_steps(bound);
   } else if (bound.spans.empty()) {
     run_steps(bound, segment.first_step, segment.end_step);
@@ -53,6 +62,14 @@ Ints Execution::run(std::shared_ptr<const BoundSegment> binding) {
   Ints sizes;
   if (&segment != &plan_.segments.back()) {
     const Step& read = plan_.steps[segment.end_step - 1];
+    if (read.kind == Step::kCall) {
+      for (const Value output : read.node->outputs()) {
+        const Tensor& result = held_[output.id()];
+        sizes.insert(sizes.end(), {static_cast<int64_t>(result.dtype()), result.rank()});
+        sizes.insert(sizes.end(), result.shape().begin(), result.shape().end());
+      }
+      return sizes;
+    }
     const Tensor tensor = unwrap(Tensor::borrow(read.node->inputs[0].dtype(),
                                                 {std::ssize(read.node->attr<Shape>("symbols"))},
                                                 tenon_address(places_[read.inputs[0]])));
@@ -64,6 +81,7 @@ Ints Execution::run(std::shared_ptr<const BoundSegment> binding) {
 std::vector<Tensor> Execution::outputs() {
   for (size_t i = 0; i < outputs_.size(); ++i) {
     Tensor& output = outputs_[i];
+    if (!output) output = result_as_output(i);
     TensorParts::set_layout(output, segments_.back()->output_layouts[i]);
     // Its strings or objects are still those of the inputs and constants.
     if (info(output.dtype()).bits == 0) output = unwrap(output.copy());
@@ -73,6 +91,15 @@ std::vector<Tensor> Execution::outputs() {
     output = request_.targets[i];
   }
   return std::move(outputs_);
+}
+
+// It is copied if an input, a constant, a sequence or another output has the same memory.
+Tensor Execution::result_as_output(size_t index) {
+  const Tensor& result = held_[viewed(plan_.graph->outputs()[index]).id()];
+  const bool is_own =
+      TensorParts::storage(result).use_count() == 1 && !storage_of(result).is_borrowed;
+  if (is_own && (request_.keeps_outputs || !device_memory(result))) return result;
+  return copy_to(result, request_.keeps_outputs ? device_memory(result).device : nullptr);
 }
 
 void Execution::check_targets(const BoundSegment& last) const {
@@ -131,6 +158,28 @@ void* Execution::locate_output(int buffer, size_t size, bool in_last_segment) {
   return block.get();
 }
 
+void* Execution::locate_operand(int buffer, size_t size) {
+  Tensor& tensor = held_[plan_.buffers[buffer].value.id()];
+  if (plan_.buffers[buffer].memory == kHostMemory || size == 0) {
+    tensor = TensorParts::join(nullptr, allocate_storage(size));
+    return plan_.buffers[buffer].memory == kHostMemory ? tensor.data() : nullptr;
+  }
+  const Block block = plan_.device->allocate(size);
+  tensor = TensorParts::join(nullptr, storage_in({plan_.device, block}, size));
+  return block.get();
+}
+
+void* Execution::locate_result(int buffer) {
+  const Tensor& result = held_[plan_.buffers[buffer].value.id()];
+  const Device* const wanted =
+      plan_.buffers[buffer].memory == kDeviceMemory ? plan_.device : nullptr;
+  const DeviceMemory memory = device_memory(result);
+  if (memory.is_shared) memory.device->wait_for_all();
+  const Tensor& there =
+      memory.device == wanted ? result : copied_inputs_.emplace_back(copy_to(result, wanted));
+  return wanted != nullptr ? device_memory(there).block.get() : there.data();
+}
+
 void Execution::locate_buffers(const BoundSegment& bound) {
   for (const Memory memory : {kHostMemory, kDeviceMemory}) {
     arenas_[memory] = workspace_.arena(segments_.size(), memory, bound.arena_sizes[memory]);
@@ -155,6 +204,12 @@ void Execution::locate_buffers(const BoundSegment& bound) {
         break;
       case Buffer::kArena:
         places_[index] = {arenas_[buffer.memory], slot.offset};
+        break;
+      case Buffer::kOperand:
+        places_[index] = {locate_operand(index, slot.size)};
+        break;
+      case Buffer::kResult:
+        places_[index] = {locate_result(index)};
         break;
     }
   }
@@ -195,12 +250,15 @@ void Execution::run_with_recordings(const BoundSegment& bound) {
 void Execution::observe_steps(const BoundSegment& bound) {
   for (int index = segment_->first_step; index < segment_->end_step; ++index) {
     if (loans_.skips(plan_, index)) continue;
+    const Step& step = plan_.steps[index];
+    const BoundStep& bound_step = bound.steps[index - segment_->first_step];
+    if (request_.profile != nullptr) request_.profile->begin_step(plan_, step, bound_step);
     const auto start = std::chrono::steady_clock::now();
     run_steps(bound, index, index + 1);
     wait();
     const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
-    request_.observer(plan_, plan_.steps[index], bound.steps[index - segment_->first_step],
-                      time.count());
+    if (request_.profile != nullptr) request_.profile->end_step(time.count());
+    if (request_.observer) request_.observer(plan_, step, bound_step, time.count());
   }
 }
 
@@ -213,6 +271,8 @@ void Execution::run_step(int index, const BoundStep& bound) {
     std::memcpy(tenon_address(places_[step.outputs[0]]), bound.sizes.data(), bound.copy_size);
   } else if (bound.copy_size > 0) {
     copy(step, bound.copy_size);
+  } else if (step.kind == Step::kCall) {
+    run_call(step, bound);
   }
 }
 
@@ -240,6 +300,31 @@ void Execution::run_kernel(int index, const BoundStep& bound) {
     wait();
   }
   bound.kernel->run(*step.node, arguments);
+}
+
+void Execution::run_call(const Step& step, const BoundStep& bound) {
+  wait();
+  const Node& node = *step.node;
+  std::vector<Tensor> operands;
+  operands.reserve(node.inputs.size());
+  for (size_t i = 0; i < node.inputs.size(); ++i) {
+    std::shared_ptr<TensorStorage> storage;
+    if (step.inputs[i] == kNoBuffer) {
+      Tensor& held = held_[viewed(node.inputs[i]).id()];
+      if (!held.is_dense()) held = unwrap(held.dense());
+      storage = TensorParts::storage(held);
+    } else {
+      storage = std::make_shared<TensorStorage>();
+      storage->owner = prologue_.blocks[step.inputs[i]];
+      storage->data = storage->owner.get();
+      storage->is_borrowed = true;
+    }
+    operands.push_back(TensorParts::join(bound.operand_layouts[i], std::move(storage)));
+  }
+  const CallContext context{request_.settings, segments_.back()->symbols, request_.profile};
+  std::vector<Tensor> results = with_context(
+      [&] { return describe(node); }, [&] { return step.call->run(std::move(operands), context); });
+  std::ranges::move(results, held_.begin() + node.first_value_id);
 }
 
 void Execution::copy(const Step& step, size_t size) {

@@ -12,6 +12,8 @@
 
 namespace tenon {
 
+class Profile;
+
 // Called after each step has finished, with its time in milliseconds.
 using StepObserver = std::function<void(const Plan&, const Step&, const BoundStep&, double)>;
 
@@ -24,6 +26,8 @@ struct Request {
   StepObserver observer;
   // Whether outputs without a target stay on the device that computes them.
   bool keeps_outputs = false;
+  // Unlike the observer, it sees the steps of subgraphs too.
+  Profile* profile = nullptr;
 };
 
 // One run of a plan. Its destructor waits for whatever is still queued, so that a failed run
@@ -36,7 +40,8 @@ class Execution {
   Execution& operator=(const Execution&) = delete;
   ~Execution();
 
-  // Runs the next segment, and returns the sizes that it read, if it is not the last.
+  // Runs the next segment, and returns the sizes that it read, if it is not the last. After a call
+  // those are the element type, the rank and the dimensions of each result.
   Ints run(std::shared_ptr<const BoundSegment> binding);
   // After the last segment.
   std::vector<Tensor> outputs();
@@ -46,12 +51,16 @@ class Execution {
   void check_targets(const BoundSegment& last) const;
   void* locate_input(int buffer);
   void* locate_output(int buffer, size_t size, bool in_last_segment);
+  void* locate_operand(int buffer, size_t size);
+  void* locate_result(int buffer);
+  Tensor result_as_output(size_t index);
   bool can_write_into(const Tensor& target) const;
   void run_steps(const BoundSegment& bound, int first, int end);
   void run_with_recordings(const BoundSegment& bound);
   void observe_steps(const BoundSegment& bound);
   void run_step(int index, const BoundStep& bound);
   void run_kernel(int index, const BoundStep& bound);
+  void run_call(const Step& step, const BoundStep& bound);
   void copy(const Step& step, size_t size);
   void wait();
 
@@ -64,6 +73,7 @@ class Execution {
   std::vector<std::shared_ptr<const BoundSegment>>& segments_;  // queued work may still use them
   std::vector<TenonMemory>& places_;                            // by buffer
   std::vector<TenonMemory>& operands_;                          // of the current step
+  std::vector<Tensor>& held_;
   std::vector<Tensor> copied_inputs_;
   std::vector<Tensor> outputs_;  // without their layouts, until the end
   std::array<void*, kNumMemories> arenas_{};

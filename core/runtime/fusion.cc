@@ -72,7 +72,7 @@ class Fuser {
   std::vector<const Node*> run() {
     for (int end = static_cast<int>(nodes_.size()); end > 0;) {
       int begin = end - 1;
-      while (begin > 0 && !nodes_[begin - 1]->types.empty()) --begin;
+      while (begin > 0 && !ends_segment(*nodes_[begin - 1])) --begin;
       EqualDims dims;
       for (int i = begin; i < end; ++i) dims.learn_from(*nodes_[i]);
       for (int root = end; root-- > begin;) {

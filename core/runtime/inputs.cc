@@ -5,6 +5,7 @@
 
 #include "core/error.h"
 #include "core/tensor_parts.h"
+#include "tenon/sequence.h"
 
 namespace tenon {
 namespace {
@@ -14,6 +15,18 @@ bool fits(const TensorSpec& spec, const Ints& shape) {
     return extent.size < 0 || extent.size == size;
   };
   return !spec.shape || std::ranges::equal(*spec.shape, shape, allows);
+}
+
+void check_sequence(const TensorSpec& spec, const Tensor& sequence) {
+  const auto refuse = [&](const char* what, const Tensor& tensor) {
+    invalid("input '", spec.name, "': expected ", type_string(spec), ", got ", what,
+            type_string(tensor));
+  };
+  if (!is_sequence(sequence)) refuse("", sequence);
+  // Exporters declare the shape of one element, though the others may differ.
+  for (const Tensor& element : unwrap(sequence_elements(sequence))) {
+    if (element.dtype() != spec.dtype) refuse("an element of type ", element);
+  }
 }
 
 }  // namespace
@@ -61,6 +74,8 @@ void check_inputs(const Signature& signature, std::span<const Tensor> inputs) {
       if (!spec.has_default) missing.push_back(cat("'", spec.name, "' (", type_string(spec), ")"));
     } else if (tensor.is_symbolic()) {
       unimplemented("input '", spec.name, "' is symbolic: a model cannot run inside a function");
+    } else if (spec.is_sequence) {
+      check_sequence(spec, tensor);
     } else if (tensor.dtype() != spec.dtype) {
       invalid("input '", spec.name, "': expected ", type_string(spec), ", got ",
               type_string(tensor), "; convert it to ", name(spec.dtype));

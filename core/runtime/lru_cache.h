@@ -43,6 +43,16 @@ class LruCache {
     return item;
   }
 
+  void erase(const Key& key) {
+    std::list<Entry> evicted;  // destroyed after the lock is released
+    const std::lock_guard lock(mutex_);
+    const auto found = index_.find(key);
+    if (found == index_.end()) return;
+    bytes_ -= found->second->bytes;
+    evicted.splice(evicted.end(), entries_, found->second);
+    index_.erase(found);
+  }
+
   std::vector<std::shared_ptr<Item>> items() {
     const std::lock_guard lock(mutex_);
     std::vector<std::shared_ptr<Item>> all;

@@ -6,7 +6,7 @@
 #include "core/graph/text.h"
 #include "core/runtime/inputs.h"
 #include "core/runtime/runner.h"
-#include "core/runtime/step_info.h"
+#include "core/sequence.h"
 
 namespace tenon {
 
@@ -38,7 +38,13 @@ StatusOr<std::vector<Tensor>> Model::run_in_order(std::span<const Tensor> inputs
                                                   std::span<const Tensor> targets,
                                                   Outputs where) const {
   return catching([&] {
-    return runner_->run(inputs, {.targets = targets, .keeps_outputs = where == Outputs::kOnDevice});
+    const bool on_device = where == Outputs::kOnDevice;
+    std::vector<Tensor> results =
+        runner_->run(inputs, {.targets = targets, .keeps_outputs = on_device});
+    for (Tensor& result : results) {
+      if (result.dtype() == DType::variant) result = detached(result, on_device);
+    }
+    return results;
   });
 }
 
@@ -49,13 +55,8 @@ void Model::release_memory() const {
 
 StatusOr<std::vector<StepInfo>> Model::explain() const {
   return catching([&] {
-    const Plan& plan = runner_->general_plan();
-    const Settings settings = Settings::now(runner_->options());
     std::vector<StepInfo> steps;
-    steps.reserve(plan.steps.size());
-    for (const Step& step : plan.steps) {
-      steps.push_back(describe_step(plan, step, settings, nullptr));
-    }
+    runner_->explain(steps);
     return steps;
   });
 }

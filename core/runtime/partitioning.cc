@@ -73,7 +73,7 @@ class Partitioner {
     int floor = 0;
     int highest = 0;
     for (const Node* node : nodes_) {
-      const bool reads_sizes = node->types.empty();
+      const bool reads_sizes = ends_segment(*node);
       int number = reads_sizes ? highest : floor;
       for (const Value input : node->inputs) {
         if (input) number = std::max(number, level(&viewed(input).node()));

@@ -16,7 +16,7 @@
 namespace tenon {
 namespace {
 
-bool reads_sizes(const Node& node) { return node.op->name == "ReadSizes"; }
+bool is_call_result(Value value) { return value.node().op->has(kCall); }
 
 std::vector<Assignment> assign_all(const Graph& graph, const Placer& placer) {
   std::vector<Assignment> assignments(graph.num_values());
@@ -45,14 +45,14 @@ std::vector<Assignment> assign_all(const Graph& graph, const Placer& placer) {
 // little is done twice when a guard on those sizes fails.
 std::vector<const Node*> schedule(const Graph& graph) {
   std::vector<const Node*> nodes = live_nodes(graph);
-  const int reads =
-      static_cast<int>(std::ranges::count_if(nodes, [](const Node* n) { return reads_sizes(*n); }));
+  const int reads = static_cast<int>(
+      std::ranges::count_if(nodes, [](const Node* n) { return ends_segment(*n); }));
   std::vector<int> needed_by(graph.num_values(), reads);
   std::vector<std::pair<int, const Node*>> ranked(nodes.size());
   int read = reads;
   for (size_t i = nodes.size(); i-- > 0;) {
     const Node& node = *nodes[i];
-    const int rank = reads_sizes(node) ? --read : needed_by[node.first_value_id];
+    const int rank = ends_segment(node) ? --read : needed_by[node.first_value_id];
     ranked[i] = {rank, &node};
     for (const Value input : node.inputs) {
       if (!input) continue;
@@ -136,6 +136,10 @@ class Planner {
     if (value.is_constant()) return add_buffer(Buffer::kConstant, memory, value);
     const auto& homes = homes_[value.id()];
     if (value.is("Sizes") && homes[kHostMemory] == kNoBuffer) add_node(value.node());
+    if (is_call_result(value)) {
+      const Memory first = can_stay_on_device(value) ? memory : kHostMemory;
+      if (homes[first] == kNoBuffer) add_buffer(Buffer::kResult, first, value);
+    }
     if (homes[memory] == kNoBuffer) {
       const int source = homes[memory == kHostMemory ? kDeviceMemory : kHostMemory];
       if (source == kNoBuffer)
@@ -145,12 +149,37 @@ class Planner {
     return homes[memory];
   }
 
+  bool can_stay_on_device(Value value) const {
+    return plan_.device->keeps_tensors() && info(value.dtype()).bits > 0;
+  }
+
+  void add_call(const Node& node) {
+    Step step{Step::kCall, &node};
+    for (const Value input : node.inputs) {
+      const Value value = viewed(input);
+      step.inputs.push_back(value.is_constant() ? locate(value, kHostMemory) : kNoBuffer);
+      if (value.is_constant() || value.is("Input") || is_call_result(value)) continue;
+      const bool on_host = homes_[value.id()][kHostMemory] != kNoBuffer || value.is("Sizes") ||
+                           !can_stay_on_device(value);
+      const auto is_held = [&](int buffer) {
+        return buffer != kNoBuffer && plan_.buffers[buffer].kind == Buffer::kOperand;
+      };
+      if (std::ranges::any_of(homes_[value.id()], is_held)) continue;
+      const int buffer = locate(value, on_host ? kHostMemory : kDeviceMemory);
+      plan_.buffers[buffer].kind = Buffer::kOperand;
+    }
+    add_step(std::move(step));
+    plan_.has_calls = true;
+    start_segment();
+  }
+
   void add_node(const Node& node) {
+    if (node.op->has(kCall)) return add_call(node);
     Step step{Step::kKernel, &node};
     Memory memory = kHostMemory;
     const Fusion* fusion = nullptr;
     if (node.op->has(kBuiltIn)) {
-      step.kind = reads_sizes(node) ? Step::kReadSizes : Step::kWriteSizes;
+      step.kind = ends_segment(node) ? Step::kReadSizes : Step::kWriteSizes;
     } else {
       memory = memory_of(*plan_.assignment(node).choice.device);
       fusion = plan_.assignment(node).fusion;
@@ -159,11 +188,13 @@ class Planner {
     for (const Value output : fusion != nullptr ? fusion->outputs : node.outputs())
       step.outputs.push_back(add_buffer(Buffer::kArena, memory, output));
     add_step(std::move(step));
-    if (reads_sizes(node)) {
-      close_segment();
-      const Segment last = plan_.segments.back();
-      plan_.segments.push_back({.first_step = last.end_step, .first_buffer = last.end_buffer});
-    }
+    if (ends_segment(node)) start_segment();
+  }
+
+  void start_segment() {
+    close_segment();
+    const Segment last = plan_.segments.back();
+    plan_.segments.push_back({.first_step = last.end_step, .first_buffer = last.end_buffer});
   }
 
   int add_copy(int source, Memory memory) {
@@ -174,12 +205,14 @@ class Planner {
   }
 
   // An output is written in place, unless its memory is an input's, a constant's or another
-  // output's. Where it may be wanted on the device, the copy is made there.
+  // output's. Where it may be wanted on the device, the copy is made there. The result of a call
+  // is a tensor already.
   void add_output(int index) {
     const Value value = viewed(graph_.outputs()[index]);
+    if (is_call_result(value)) return;
     int buffer = locate(value, kHostMemory);
     if (plan_.buffers[buffer].kind != Buffer::kArena) {
-      const bool on_device = plan_.device->keeps_tensors() && info(value.dtype()).bits > 0 &&
+      const bool on_device = can_stay_on_device(value) &&
                              (value.is("Input") || homes_[value.id()][kDeviceMemory] != kNoBuffer);
       if (on_device) buffer = add_copy(locate(value, kDeviceMemory), kDeviceMemory);
       buffer = add_copy(buffer, kHostMemory);
@@ -211,8 +244,10 @@ class Planner {
       int host = step.inputs[0];
       int device = step.outputs[0];
       if (plan_.buffers[host].memory == kDeviceMemory) std::swap(host, device);
+      const Buffer::Kind kind = plan_.buffers[host].kind;
       if (plan_.buffers[device].memory != kDeviceMemory ||
-          plan_.buffers[host].kind == Buffer::kArena)
+          plan_.buffers[device].kind != Buffer::kArena || kind == Buffer::kArena ||
+          kind == Buffer::kOperand || kind == Buffer::kResult)
         continue;
       // An output that the host computes may be uploaded as well.
       if (plan_.buffers[host].kind == Buffer::kOutput && host != step.outputs[0]) continue;
@@ -222,7 +257,10 @@ class Planner {
   }
 
   void distribute_guards() {
-    std::map<std::string, size_t> known_from;  // symbols that are not here come with the inputs
+    std::map<std::string, size_t> known_from;
+    std::set<std::string> of_inputs;
+    for (const Value input : graph_.inputs()) collect_defined_symbols(input.node(), of_inputs);
+    for (const std::string& symbol : of_inputs) known_from.emplace(symbol, 0);
     for (size_t i = 1; i < plan_.segments.size(); ++i) {
       std::set<std::string> symbols;
       collect_defined_symbols(*plan_.steps[plan_.segments[i].first_step - 1].node, symbols);

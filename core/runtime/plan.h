@@ -18,6 +18,8 @@ enum Memory { kHostMemory, kDeviceMemory, kNumMemories };
 inline constexpr int kNoBuffer = -1;
 inline constexpr int kNoPort = -1;
 
+class Call;
+
 // The memory of one value, and of its views, in one place.
 struct Buffer {
   enum Kind {
@@ -25,6 +27,8 @@ struct Buffer {
     kConstant,  // from the prologue; each reader has a buffer of its own
     kOutput,    // allocated by each run and handed to the caller
     kArena,
+    kOperand,  // of a call, which takes it as a tensor
+    kResult,   // of a call in an earlier segment, moved to this memory if need be
   };
 
   Kind kind;
@@ -49,12 +53,14 @@ struct Step {
     kCopy,        // between memories, or into an output
     kWriteSizes,  // a Sizes node
     kReadSizes,   // a ReadSizes node, which ends its segment
+    kCall,        // so does this. Its inputs are only its constants, and it has no outputs
   };
 
   Kind kind;
   const Node* node;         // for a copy, the one that made the value
   std::vector<int> inputs;  // buffers; kNoBuffer for an absent operand
   std::vector<int> outputs;
+  std::shared_ptr<const Call> call;  // which the program supplies
 };
 
 // A run of steps whose dimensions are all known when it starts.
@@ -94,6 +100,7 @@ struct Plan {
   std::vector<Step> steps;
   std::vector<Segment> segments;
   std::vector<Port> ports;
+  bool has_calls = false;
 };
 
 // Throws UNIMPLEMENTED, listing every op that no device accepts; and INVALID_ARGUMENT if it must

@@ -7,6 +7,8 @@
 
 #include "core/error.h"
 #include "core/graph/analysis.h"
+#include "core/ops/calls.h"
+#include "core/runtime/call.h"
 
 namespace tenon {
 namespace {
@@ -25,6 +27,32 @@ bool define_symbols(const Shape& dims, const Ints& sizes, SymbolValues& symbols)
   return true;
 }
 
+// The same for the results of a call, which `sizes` describes. Gives what the next trace should
+// choose for those that do not have the node's types.
+SymbolValues define_results(const Node& node, const Ints& sizes, SymbolValues& symbols) {
+  const AttrValue* attr = node.attrs.find("key");
+  const std::string key = attr != nullptr ? std::get<std::string>(*attr) : "";
+  SymbolValues choices;
+  auto next = sizes.begin();
+  for (size_t i = 0; i < node.types.size(); ++i) {
+    const auto dtype = static_cast<DType>(next[0]);
+    const Ints dims(next + 2, next + 2 + next[1]);
+    next += 2 + next[1];
+    const TensorType& type = node.types[i];
+    if (type.dtype == dtype && type.shape.size() == dims.size() &&
+        define_symbols(type.shape, dims, symbols) &&
+        catching([&] { return evaluate(type.shape, symbols) == dims; }).value_or(false))
+      continue;
+    if (key.empty()) {
+      invalid(describe(node), ": result ", i, " is ", name(dtype), "[", join(dims), "], not ",
+              to_string(type));
+    }
+    choices.insert(result_choice(key, i, dtype, std::ssize(dims)));
+  }
+  if (!key.empty()) symbols[key] = 0;
+  return choices;
+}
+
 }  // namespace
 
 void SharedCaches::release_memory() {
@@ -35,18 +63,27 @@ void SharedCaches::release_memory() {
 }
 
 Program::Program(const Graph& graph, const Placer& placer, bool optimize, SharedCaches& caches,
-                 const Settings& settings, Debugger debugger)
+                 const Settings& settings, Debugger debugger, Runner* owner)
     : plan_(make_plan(graph, placer, optimize, std::move(debugger))),
       guaranteed_(guaranteed_inputs(*plan_.graph)),
       caches_(caches),
       id_(++last_program_id) {
+  for (Step& step : plan_.steps) {
+    if (step.kind != Step::kCall) continue;
+    step.call = with_context([&] { return describe(*step.node); },
+                             [&] { return make_call(*step.node, owner); });
+  }
   if (!guaranteed_.empty()) return;
   only_instance_ = std::make_shared<Instance>();
   only_instance_->prologue =
       run_prologue(plan_, {}, caches_.constants, settings.for_prologue(plan_));
 }
 
-size_t Program::byte_size() const { return plan_.graph->nodes().size() * kBytesPerStep; }
+size_t Program::byte_size() const {
+  size_t bytes = plan_.graph->nodes().size() * kBytesPerStep;
+  for (const Step& step : plan_.steps) bytes += step.call ? step.call->byte_size() : 0;
+  return bytes;
+}
 
 std::shared_ptr<Instance> Program::instance_for(std::span<const Tensor> inputs,
                                                 const Settings& settings) const {
@@ -74,6 +111,9 @@ std::shared_ptr<Instance> Program::instance_for(std::span<const Tensor> inputs,
 
 void Program::forget_bindings() const {
   if (only_instance_) only_instance_->bindings.clear();
+  for (const Step& step : plan_.steps) {
+    if (step.call) step.call->release_memory();
+  }
 }
 
 Outcome Program::run(const Request& request, Workspace& workspace) const {
@@ -100,7 +140,10 @@ Outcome Program::run(const Request& request, Workspace& workspace) const {
       if (previous) {
         symbols = previous->symbols;
         const Node& read = *plan_.steps[segment.first_step - 1].node;
-        if (!define_symbols(read.attr<Shape>("symbols"), sizes, symbols)) {
+        if (read.op->has(kCall)) {
+          SymbolValues choices = define_results(read, sizes, symbols);
+          if (!choices.empty()) return Miss{.choices = std::move(choices), .rests_on_data = true};
+        } else if (!define_symbols(read.attr<Shape>("symbols"), sizes, symbols)) {
           invalid(describe(read), ": [", join(sizes), "] gives a dimension a second value");
         }
       }

@@ -11,6 +11,8 @@
 
 namespace tenon {
 
+class Runner;
+
 using Outcome = std::variant<std::vector<Tensor>, Miss>;
 
 // What holds for a program with one set of guaranteed inputs.
@@ -32,9 +34,10 @@ struct SharedCaches {
 // Any number of threads may run a program at once.
 class Program {
  public:
-  // Runs the prologue too, unless that waits for guaranteed inputs. `caches` must outlive it.
+  // Runs the prologue too, unless that waits for guaranteed inputs. `caches` must outlive it, and
+  // so must `owner`, which only a graph with subgraphs needs.
   Program(const Graph& graph, const Placer& placer, bool optimize, SharedCaches& caches,
-          const Settings& settings, Debugger debugger = {});
+          const Settings& settings, Debugger debugger = {}, Runner* owner = nullptr);
 
   const Plan& plan() const { return plan_; }
   // An estimate, without the constants, which programs share.

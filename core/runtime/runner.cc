@@ -6,7 +6,9 @@
 #include "core/error.h"
 #include "core/fork_guard.h"
 #include "core/ops/ops.h"
+#include "core/runtime/call.h"
 #include "core/runtime/inputs.h"
+#include "core/runtime/profile.h"
 #include "core/runtime/step_info.h"
 
 namespace tenon {
@@ -39,14 +41,12 @@ SymbolValues unnamed_dims(const Signature& signature, std::span<const Tensor> in
   return dims;
 }
 
-StepObserver make_observer(const Settings& settings, std::vector<StepInfo>* steps) {
-  if (steps == nullptr && !settings.log_placement) return nullptr;
-  return [&settings, steps](const Plan& plan, const Step& step, const BoundStep& bound, double ms) {
-    StepInfo info = describe_step(plan, step, settings, &bound);
-    info.milliseconds = ms;
-    if (settings.log_placement) log(LogLevel::kInfo, placement_message(info));
-    if (steps != nullptr) steps->push_back(std::move(info));
-  };
+// Dimensions that are fixed at load, and guarantees, are those of the model's own inputs.
+ModelOptions for_subgraph(ModelOptions options) {
+  options.const_inputs.clear();
+  options.shapes.clear();
+  options.dims.clear();
+  return options;
 }
 
 }  // namespace
@@ -59,16 +59,38 @@ Runner::Runner(std::shared_ptr<const Source> source, ModelOptions options,
       fallback_(options_.fallback.value_or(config::fallback())),
       placer_(Registry::global().chain(workspaces->device()), options_.jit_compile,
               options_.precision),
+      root_(*this),
+      caches_(std::make_shared<SharedCaches>()),
       workspaces_(std::move(workspaces)) {
   source_->check_supported();
   if (options_.threads.value_or(0) < 0) invalid("the number of threads must not be negative");
   fix_dims(signature_, options_.dims);
   for (const auto& [name, shape] : options_.shapes) fix_shape(signature_, name, shape);
   for (const std::string& name : options_.const_inputs) input_position(signature_, name);
+  compile_general(examples);
+}
 
+Runner::Runner(std::shared_ptr<const Source> source, Runner& outer)
+    : source_(std::move(source)),
+      options_(for_subgraph(outer.options_)),
+      signature_(source_->signature()),
+      fallback_(outer.fallback_),
+      placer_(outer.placer_),
+      root_(outer.root_),
+      caches_(outer.caches_),
+      workspaces_(outer.workspaces_) {
+  compile_general({});
+}
+
+void Runner::compile_general(std::span<const Tensor> examples) {
   for (const TensorSpec& spec : signature_.inputs) {
-    if (!spec.shape && !spec.has_default) return;  // only a run can show the rank
-    general_ranks_.push_back(spec.has_default ? kNotFed : std::ssize(*spec.shape));
+    if (spec.has_default && !spec.is_optional) {
+      general_ranks_.push_back(kNotFed);
+    } else if (spec.is_sequence || spec.shape) {
+      general_ranks_.push_back(spec.is_sequence ? 0 : std::ssize(*spec.shape));
+    } else {
+      return;  // only a run can show the rank
+    }
   }
   const std::unique_ptr<Graph> graph = trace({general_ranks_});
   fixed_by_examples_ = degenerate_symbols(graph->guards(), unnamed_dims(signature_, examples));
@@ -81,13 +103,29 @@ Runner::Runner(std::shared_ptr<const Source> source, ModelOptions options,
   // Declared output shapes are often stale.
   const Values& outputs = general_->plan().graph->outputs();
   for (size_t i = 0; i < outputs.size(); ++i) {
-    signature_.outputs[i].dtype = outputs[i].dtype();
-    signature_.outputs[i].shape = to_extents(outputs[i].shape());
+    TensorSpec& spec = signature_.outputs[i];
+    if (outputs[i].dtype() == DType::variant && (spec.is_sequence || spec.is_optional)) continue;
+    spec.is_sequence = false;
+    spec.dtype = outputs[i].dtype();
+    spec.shape = to_extents(outputs[i].shape());
+  }
+}
+
+bool Runner::has_general_plan() const {
+  return general_ && general_->plan().graph->outputs().size() == signature_.outputs.size();
+}
+
+void Runner::explain(std::vector<StepInfo>& steps) const {
+  const Plan& plan = general_plan();
+  const Settings settings = Settings::now(options_);
+  for (const Step& step : plan.steps) {
+    steps.push_back(describe_step(plan, step, settings, nullptr));
+    if (step.call) step.call->explain(steps);
   }
 }
 
 const Plan& Runner::general_plan() const {
-  if (!general_ || general_->plan().graph->outputs().size() != signature_.outputs.size()) {
+  if (!has_general_plan()) {
     fail(StatusCode::kFailedPrecondition,
          "the steps of this model depend on its inputs, so give some");
   }
@@ -102,13 +140,26 @@ std::vector<Tensor> Runner::run(std::span<const Tensor> inputs, const RunOptions
   const bool all_fed = std::ranges::all_of(inputs, &Tensor::operator bool);
   if (!all_fed) std::ranges::copy_if(inputs, std::back_inserter(fed), &Tensor::operator bool);
   const Settings settings = Settings::now(options_);
+  std::optional<Profile> profile;
+  if (how.steps != nullptr || settings.log_placement) profile.emplace(settings);
   const Request request{all_fed ? inputs : fed,
                         how.targets,
                         signature_,
                         settings,
-                        how.observer ? how.observer : make_observer(settings, how.steps),
-                        how.keeps_outputs};
+                        how.observer,
+                        how.keeps_outputs,
+                        profile ? &*profile : nullptr};
+  std::vector<Tensor> outputs = dispatch(inputs, request);
+  if (how.steps != nullptr) profile->append_to(*how.steps);
+  return outputs;
+}
 
+std::vector<Tensor> Runner::run_within(std::span<const Tensor> inputs, const Settings& settings,
+                                       Profile* profile) {
+  return dispatch(inputs, {inputs, {}, signature_, settings, nullptr, true, profile});
+}
+
+std::vector<Tensor> Runner::dispatch(std::span<const Tensor> inputs, const Request& request) {
   // A workspace is not reused after a failure, which may have left its queue in any state.
   std::unique_ptr<Workspace> workspace = workspaces_->take();
   Outcome outcome = Miss();
@@ -120,51 +171,66 @@ std::vector<Tensor> Runner::run(std::span<const Tensor> inputs, const RunOptions
   return std::get<0>(std::move(outcome));
 }
 
-// Each miss fixes at least one more symbol, so the loop ends.
+// Each miss fixes at least one more symbol, or corrects a choice, so the loop ends.
 std::vector<Tensor> Runner::run_specialised(std::span<const Tensor> inputs, const Request& request,
                                             Workspace& workspace) {
   general_has_missed_ = true;
   const Ints key = shapes_key(inputs);
   const std::shared_ptr<const Shortcut> shortcut = shortcuts_.find(key);
-  Specialization specialization;
   std::shared_ptr<const Program> program = shortcut ? shortcut->program.lock() : nullptr;
-  if (!program && shortcut) {
-    program = program_for(shortcut->specialization);
-  } else if (!program) {
-    specialization = first_guess(inputs);
-    program = program_for(specialization);
-  }
-  bool rests_on_shapes = !shortcut;
-  while (true) {
-    Outcome outcome = program->run(request, workspace);
-    Miss* miss = std::get_if<Miss>(&outcome);
-    if (rests_on_shapes && (miss == nullptr || miss->rests_on_data)) {
-      rests_on_shapes = false;
-      shortcuts_.insert(key, std::make_shared<Shortcut>(Shortcut{specialization, program}),
-                        (key.size() + specialization.fixed.size()) * 64);
+  Outcome outcome = Miss();
+  if (program) outcome = program->run(request, workspace);
+  if (outcome.index() == 0) return std::get<0>(std::move(outcome));
+
+  // Where the next run with these shapes will start. It has nothing fixed that rests on data.
+  Shortcut start{shortcut ? shortcut->specialization : first_guess(inputs), program};
+  Specialization current = start.specialization;
+  bool is_new = !program;
+  bool rests_on_data = false;
+  while (const Miss* miss = std::get_if<Miss>(&outcome)) {
+    if (program) {
+      rests_on_data |= miss->rests_on_data && !miss->symbols.empty();
+      if (!current.learn(*miss))
+        fail(StatusCode::kInternal, "specialising the model made no progress");
+      is_new |= start.specialization.learn(rests_on_data ? Miss{.choices = miss->choices} : *miss);
+      if (!miss->choices.empty()) start.program.reset();
     }
-    if (miss == nullptr) return std::get<0>(std::move(outcome));
-    if (specialization.ranks.size() != inputs.size()) specialization = shortcut->specialization;
-    const Specialization tried = specialization;
-    specialization.fixed.merge(miss->symbols);
-    if (miss->names_clash) specialization.trust_names = false;
-    if (!(tried < specialization) && !(specialization < tried)) {
-      fail(StatusCode::kInternal, "specialising the model made no progress");
-    }
-    program = program_for(specialization);
+    program = program_for(current);
+    if (!rests_on_data) start.program = program;
+    outcome = program->run(request, workspace);
   }
+  if (is_new) {
+    const size_t entries = key.size() + start.specialization.fixed.size() + current.choices.size();
+    shortcuts_.erase(key);
+    shortcuts_.insert(key, std::make_shared<Shortcut>(std::move(start)), entries * 64);
+    const std::lock_guard lock(mutex_);
+    last_choices_ = std::move(current.choices);
+  }
+  return std::get<0>(std::move(outcome));
+}
+
+bool Runner::Specialization::learn(const Miss& miss) {
+  const Specialization before = *this;
+  fixed.insert(miss.symbols.begin(), miss.symbols.end());
+  for (const auto& [name, value] : miss.choices) choices[name] = value;
+  if (miss.names_clash) trust_names = false;
+  return before < *this || *this < before;
 }
 
 void Runner::release_memory() {
   workspaces_->clear();
-  caches_.release_memory();
+  caches_->release_memory();
+  forget_bindings();
+}
+
+void Runner::forget_bindings() {
   if (general_) general_->forget_bindings();
   for (const auto& program : programs_.items()) program->forget_bindings();
 }
 
 std::shared_ptr<const Program> Runner::program_for(const Specialization& specialization) {
   if (general_ && specialization.ranks == general_ranks_ && specialization.trust_names &&
-      specialization.fixed.empty()) {
+      specialization.fixed.empty() && specialization.choices.empty()) {
     return general_;
   }
   if (std::shared_ptr<const Program> program = programs_.find(specialization)) return program;
@@ -177,12 +243,15 @@ Runner::Specialization Runner::first_guess(std::span<const Tensor> inputs) const
   std::ranges::transform(inputs, std::back_inserter(guess.ranks), rank_of);
   if (std::ranges::includes(unnamed_dims(signature_, inputs), fixed_by_examples_))
     guess.fixed = fixed_by_examples_;
+  const std::lock_guard lock(mutex_);
+  guess.choices = last_choices_;
   return guess;
 }
 
 std::shared_ptr<const Program> Runner::compile(const Graph& graph) {
-  auto program = std::make_shared<Program>(graph, placer_, options_.optimize, caches_,
-                                           Settings::now(options_), Debugger::from_environment());
+  auto program =
+      std::make_shared<Program>(graph, placer_, options_.optimize, *caches_,
+                                Settings::now(options_), Debugger::from_environment(), this);
   apply_fallback_policy(program->plan());
   return program;
 }
@@ -192,7 +261,8 @@ std::unique_ptr<Graph> Runner::trace(const Specialization& specialization) const
       TraceContext{.fixed = specialization.fixed,
                    .evaluate = [this](Value value) { return evaluate_constant(value, placer_); },
                    .can_retrace = true,
-                   .static_shapes = device().has("static_shapes")});
+                   .static_shapes = device().has("static_shapes"),
+                   .choices = specialization.choices});
   try {
     add_nodes(*graph, specialization);
   } catch (const TraceNeedsValues&) {
@@ -208,7 +278,8 @@ void Runner::add_nodes(Graph& graph, const Specialization& specialization) const
   } catch (const Error& error) {
     // The fault may lie in a guess, so it is believed only from a trace that has made none.
     Shape guessed;
-    for (const Guard& guard : graph.guards()) guessed.push_back(guard.dim);
+    for (const Guard& guard : graph.guards())
+      guessed.push_back(guard.dim.substitute(specialization.fixed));
     if (error.code() == StatusCode::kInvalidArgument) graph.prefer_fixed(guessed);
     throw;
   }
@@ -220,6 +291,10 @@ Values Runner::add_inputs(Graph& graph, const Specialization& specialization) co
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (specialization.ranks[i] == kNotFed) continue;
     const TensorSpec& spec = signature_.inputs[i];
+    if (spec.is_sequence) {
+      inputs[i] = graph.add_input(spec.name, {DType::variant, {}});
+      continue;
+    }
     Shape shape;
     for (const Extent& extent : spec.shape.value_or(std::vector<Extent>(specialization.ranks[i]))) {
       const bool named = !extent.name.empty() &&
@@ -250,9 +325,9 @@ void Runner::apply_fallback_policy(const Plan& plan) {
   if (fallback_ == Fallback::kAllow) return;
   std::vector<std::string> news;
   {
-    const std::lock_guard lock(warned_mutex_);
+    const std::lock_guard lock(root_.mutex_);
     for (const auto& [op, reason] : fallbacks(plan)) {
-      if (fallback_ == Fallback::kError || warned_.insert(op).second) news.push_back(reason);
+      if (fallback_ == Fallback::kError || root_.warned_.insert(op).second) news.push_back(reason);
     }
   }
   if (news.empty()) return;

@@ -32,32 +32,46 @@ class Runner {
   // inputs: a program that could not run them is not compiled until other inputs need it.
   Runner(std::shared_ptr<const Source> source, ModelOptions options,
          std::shared_ptr<WorkspacePool> workspaces, std::span<const Tensor> examples = {});
+  // For a subgraph of a program of `outer`, whose options, constants and workspaces it shares.
+  Runner(std::shared_ptr<const Source> source, Runner& outer);
 
   const Signature& signature() const { return signature_; }
   const ModelOptions& options() const { return options_; }
   const Device& device() const { return placer_.device(); }
   // Throws FAILED_PRECONDITION if the steps depend on the inputs.
   const Plan& general_plan() const;
+  bool has_general_plan() const;
+  // The steps of that plan, and of the subgraphs that have one.
+  void explain(std::vector<StepInfo>& steps) const;
   // An estimate, without constants and arenas.
   size_t byte_size() const { return byte_size_; }
 
   // Inputs and outputs follow the signature.
   std::vector<Tensor> run(std::span<const Tensor> inputs, const RunOptions& how = {});
+  // The same for a subgraph, within a run of its outer program. The inputs must fit the signature.
+  std::vector<Tensor> run_within(std::span<const Tensor> inputs, const Settings& settings,
+                                 Profile* profile);
 
   void release_memory();
+  // The part of that which is this runner's own.
+  void forget_bindings();
 
  private:
   // What one trace takes as given.
   struct Specialization {
     bool operator<(const Specialization& other) const {
-      return std::tie(ranks, trust_names, fixed) <
-             std::tie(other.ranks, other.trust_names, other.fixed);
+      return std::tie(ranks, trust_names, fixed, choices) <
+             std::tie(other.ranks, other.trust_names, other.fixed, other.choices);
     }
+
+    // False if the miss says nothing new.
+    bool learn(const Miss& miss);
 
     Ints ranks;  // of each input, or kNotFed
     // Whether dimensions of one name are taken to be equal. Exporters reuse names such as "?".
     bool trust_names = true;
     SymbolValues fixed;
+    SymbolValues choices;
   };
 
   // Where a run with certain input shapes ended up after its misses.
@@ -66,6 +80,8 @@ class Runner {
     std::weak_ptr<const Program> program;
   };
 
+  void compile_general(std::span<const Tensor> examples);
+  std::vector<Tensor> dispatch(std::span<const Tensor> inputs, const Request& request);
   std::vector<Tensor> run_specialised(std::span<const Tensor> inputs, const Request& request,
                                       Workspace& workspace);
   std::shared_ptr<const Program> program_for(const Specialization& specialization);
@@ -81,7 +97,8 @@ class Runner {
   Signature signature_;
   Fallback fallback_;
   Placer placer_;
-  SharedCaches caches_;
+  Runner& root_;  // which runs the whole model
+  std::shared_ptr<SharedCaches> caches_;
   // The program for the declared inputs, with nothing fixed; null if a rank is open, or if the
   // examples fix `fixed_by_examples_`.
   Ints general_ranks_;
@@ -92,7 +109,8 @@ class Runner {
   LruCache<Specialization, const Program> programs_;
   LruCache<Ints, const Shortcut> shortcuts_;
   std::shared_ptr<WorkspacePool> workspaces_;
-  std::mutex warned_mutex_;
+  mutable std::mutex mutex_;  // for the rest
+  SymbolValues last_choices_;
   std::set<std::string> warned_;
 };
 

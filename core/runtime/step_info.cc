@@ -42,7 +42,7 @@ StepInfo describe_step(const Plan& plan, const Step& step, const Settings& setti
   const Node& node = *step.node;
   StepInfo info{.op = node.op->name,
                 .sources = node.sources,
-                .result = join(node.types, [](const TensorType& type) { return to_string(type); }),
+                .result = to_string(node.types),
                 .device = "host",
                 .kernel = "built in",
                 .precision = std::string(name(working_type(node)))};

@@ -26,6 +26,7 @@ class Workspace {
     std::vector<std::shared_ptr<const BoundSegment>> segments;
     std::vector<TenonMemory> places;
     std::vector<TenonMemory> operands;
+    std::vector<Tensor> held;  // by value id: the operands and results of calls
   };
 
   Lists& lists() { return lists_; }

@@ -54,7 +54,7 @@ Json to_json(const TensorSpec& spec) {
   return {{"name", spec.name},
           {"dtype", name(spec.dtype)},
           {"shape", shape},
-          {"has_default", spec.has_default}};
+          {"has_default", spec.has_default}, {"is_sequence", spec.is_sequence}, {"is_optional", spec.is_optional}};
 }
 
 Json to_json(const StepInfo& step) {
@@ -65,6 +65,8 @@ Json to_json(const StepInfo& step) {
   if (!step.refusal.empty()) json["refusal"] = step.refusal;
   if (!step.algorithm.empty()) json["algorithm"] = step.algorithm;
   if (step.milliseconds > 0) json["ms"] = step.milliseconds;
+  if (step.runs > 1) json["runs"] = step.runs;
+  if (step.depth > 0) json.update({{"depth", step.depth}, {"subgraph", step.subgraph}});
   return json;
 }
 
@@ -98,8 +100,11 @@ void print_steps(const std::vector<StepInfo>& steps, bool timed) {
     if (step.sources.size() > 1) from += cat(" and ", step.sources.size() - 1, " more");
     if (!step.fused_ops.empty()) from = cat(join(step.sources), " [", join(step.fused_ops), "]");
     if (!step.refusal.empty()) from += cat(" (fell back: ", step.refusal, ")");
+    std::string op = step.op;
+    if (step.depth > 0) op = cat(std::string(2 * static_cast<size_t>(step.depth), ' '), step.subgraph, ": ", op);
+    if (step.runs > 1) op += cat(" x", step.runs);
     rows.push_back(
-        {cat(rows.size()), timed ? decimal(step.milliseconds, 3) : "", step.op, step.device,
+        {cat(rows.size()), timed ? decimal(step.milliseconds, 3) : "", op, step.device,
          step.algorithm.empty() ? step.kernel : cat(step.kernel, " (", step.algorithm, ")"),
          step.precision, step.result, from});
     total += step.milliseconds;

@@ -53,20 +53,20 @@ std::pair<std::string, Ints> parse_shape(const std::string& text) {
   return {name, shape};
 }
 
-NamedTensors read_feeds(const Arguments& arguments) {
+NamedTensors read_feeds(const Arguments& arguments, const Model& model) {
   NamedTensors feeds;
   for (const std::string& file : arguments.input_files) {
     for (const auto& [name, tensor] : unwrap(read_tensors(file))) feeds[name] = tensor;
   }
   for (const std::string& input : arguments.inputs) {
     const auto [name, file] = split_assignment(input);
-    feeds[name] = unwrap(read_tensor(file));
+    feeds[name] = unwrap(read_value(file, model.inputs()[input_position(model.signature(), name)]));
   }
   return feeds;
 }
 
 NamedTensors complete_feeds(const Arguments& arguments, const Model& model) {
-  NamedTensors feeds = read_feeds(arguments);
+  NamedTensors feeds = read_feeds(arguments, model);
   for (const std::string& text : arguments.shapes) {
     const auto [name, shape] = parse_shape(text);
     if (feeds.contains(name)) invalid("input '", name, "' is given twice");
@@ -75,6 +75,7 @@ NamedTensors complete_feeds(const Arguments& arguments, const Model& model) {
   const std::map<std::string, int64_t> sizes = named_sizes(model, feeds);
   for (const TensorSpec& spec : model.inputs()) {
     if (spec.has_default || feeds.contains(spec.name)) continue;
+    if (spec.is_sequence) invalid("'", spec.name, "' is a sequence; give it with --input");
     if (!spec.shape)
       invalid("the model does not say what shape '", spec.name, "' has; give it with --shape");
     Ints shape;

@@ -13,7 +13,7 @@ std::pair<std::string, std::string> split_assignment(const std::string& text);
 std::pair<std::string, Ints> parse_shape(const std::string& text);
 
 // Those from --inputs, and then those from --input, which win.
-NamedTensors read_feeds(const Arguments& arguments);
+NamedTensors read_feeds(const Arguments& arguments, const Model& model);
 
 // Those and made-up ones for every other input that the model needs: floats between -1 and 1, and
 // ones for other types. A dimension that no --shape settles, itself or by its name, is 1.

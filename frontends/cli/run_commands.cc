@@ -22,6 +22,22 @@ std::string preview(const Tensor& tensor) {
   return join(items);
 }
 
+// In the model's order. The elements of a sequence are "NAME/0" and so on, and an optional without
+// a value is left out.
+std::vector<std::pair<std::string, Tensor>> plain_outputs(const Model& model, const NamedTensors& outputs) {
+  std::vector<std::pair<std::string, Tensor>> plain;
+  for (const TensorSpec& spec : model.outputs()) {
+    const Tensor& output = outputs.at(spec.name);
+    if (is_sequence(output)) {
+      int index = 0;
+      for (const Tensor& element : unwrap(sequence_elements(output))) plain.emplace_back(cat(spec.name, "/", index++), element);
+    } else if (output) {
+      plain.emplace_back(spec.name, output);
+    }
+  }
+  return plain;
+}
+
 class Stopwatch {
  public:
   double milliseconds() const {
@@ -43,16 +59,15 @@ double time_run(const Model& model, const NamedTensors& feeds, Model::Outputs wh
 
 void run_model(const Arguments& arguments) {
   const Model model = unwrap(load(arguments.model, arguments.options));
-  const NamedTensors outputs = unwrap(model.run(read_feeds(arguments)));
-  if (!arguments.output.empty()) check(write_npz(arguments.output, outputs));
+  const auto outputs = plain_outputs(model, unwrap(model.run(read_feeds(arguments, model))));
+  if (!arguments.output.empty()) check(write_npz(arguments.output, {outputs.begin(), outputs.end()}));
 
   Json list = Json::array();
   std::vector<Row> rows;
-  for (const TensorSpec& spec : model.outputs()) {
-    const Tensor& tensor = outputs.at(spec.name);
+  for (const auto& [output, tensor] : outputs) {
     list.push_back(
-        {{"name", spec.name}, {"dtype", name(tensor.dtype())}, {"shape", tensor.shape()}});
-    rows.push_back({spec.name, type_string(tensor), preview(tensor)});
+        {{"name", output}, {"dtype", name(tensor.dtype())}, {"shape", tensor.shape()}});
+    rows.push_back({output, type_string(tensor), preview(tensor)});
   }
   if (arguments.json) return print_json({{"device", model.device()}, {"outputs", list}});
   print_table(rows);

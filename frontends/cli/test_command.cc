@@ -54,6 +54,18 @@ bool elements_agree(const Tensor& actual, const Tensor& expected, int64_t i) {
 }
 
 void compare(const Tensor& actual, const Tensor& expected) {
+  if (!actual || !expected) {
+    if (actual || expected) invalid("expected ", expected ? "a value, got none" : "no value");
+    return;
+  }
+  if (is_sequence(actual) && is_sequence(expected)) {
+    const std::vector<Tensor> got = unwrap(sequence_elements(actual));
+    const std::vector<Tensor> wanted = unwrap(sequence_elements(expected));
+    if (got.size() != wanted.size()) invalid("expected ", wanted.size(), " tensors, got ", got.size());
+    for (size_t i = 0; i < got.size(); ++i)
+      with_context([&] { return cat("tensor ", i); }, [&] { compare(got[i], wanted[i]); });
+    return;
+  }
   if (actual.dtype() != expected.dtype() || actual.shape() != expected.shape()) {
     invalid("expected ", type_string(expected), ", got ", type_string(actual));
   }
@@ -69,14 +81,14 @@ void compare(const Tensor& actual, const Tensor& expected) {
 void run_data_set(const Model& model, const fs::path& set) {
   NamedTensors feeds;
   for (const TensorSpec& input : model.inputs()) {
-    if (input.has_default) continue;
+    if (input.has_default && !input.is_optional) continue;
     const fs::path file = set / cat("input_", feeds.size(), ".pb");
-    feeds[input.name] = unwrap(read_tensor(file));
+    feeds[input.name] = unwrap(read_value(file, input));
   }
   const NamedTensors outputs = unwrap(model.run(feeds));
   for (size_t i = 0; i < model.outputs().size(); ++i) {
     const std::string& name = model.outputs()[i].name;
-    const Tensor expected = unwrap(read_tensor(set / cat("output_", i, ".pb")));
+    const Tensor expected = unwrap(read_value(set / cat("output_", i, ".pb"), model.outputs()[i]));
     with_context([&] { return cat(set.filename().string(), ", output '", name, "'"); },
                  [&] { compare(outputs.at(name), expected); });
   }

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "core/ops/sequences.h"
 #include "frontends/onnx/link.h"
 #include "frontends/onnx/rules.h"
 #include "frontends/onnx/scope.h"
@@ -26,8 +27,9 @@ class OnnxSource final : public Source {
  public:
   explicit OnnxSource(const ModelProto& model) : graph_(link(model)) {
     for (TensorSpec spec : graph_.inputs) {
-      spec.has_default = graph_.initializers.contains(spec.name);
-      if (!spec.has_default || model.ir_version >= kFirstIrWithOverrides)
+      const bool has_initializer = graph_.initializers.contains(spec.name);
+      spec.has_default = has_initializer || spec.is_optional;
+      if (!has_initializer || model.ir_version >= kFirstIrWithOverrides)
         signature_.inputs.push_back(spec);
     }
     signature_.outputs = graph_.outputs;
@@ -49,13 +51,17 @@ class OnnxSource final : public Source {
     if (!ops.empty()) unimplemented("unsupported ops: ", join(ops));
     for (const auto& [domain, opset] : opsets_) check_opset(domain, opset);
     for (const TensorSpec& input : signature_.inputs) {
-      if (input.dtype == DType::invalid) unimplemented("input '", input.name, "' is not a tensor");
+      if (input.dtype == DType::invalid) unimplemented("input '", input.name, "' is not a tensor, a sequence of tensors or an optional one");
     }
   }
 
   Values trace(Graph& graph, const Values& inputs) const override {
     Scope scope(graph, graph_);
-    for (size_t i = 0; i < inputs.size(); ++i) scope.define(signature_.inputs[i].name, inputs[i]);
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      const TensorSpec& spec = signature_.inputs[i];
+      const bool is_none = !inputs[i] && !graph_.initializers.contains(spec.name);
+      scope.define(spec.name, is_none ? none(graph) : inputs[i]);
+    }
     return scope.import_nodes();
   }
 

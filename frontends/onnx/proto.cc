@@ -2,9 +2,11 @@
 #include "frontends/onnx/proto.h"
 
 #include <cstring>
+#include <utility>
 
 #include "frontends/onnx/tensor_proto.h"
 #include "frontends/onnx/wire.h"
+#include "tenon/sequence.h"
 
 namespace tenon::onnx {
 namespace {
@@ -72,8 +74,19 @@ void parse_tensor_type(std::string_view bytes, TensorSpec& spec) {
   }
 }
 
+// A tensor, which may be in a sequence, which may be optional. Any other type is `invalid`.
 TensorSpec parse_type(std::string_view bytes) {
   TensorSpec spec;
+  const auto enter = [&](uint32_t field) {
+    std::optional<std::string_view> inner;
+    for_each(bytes, field, [&](std::string_view container) {
+      for_each(container, 1, [&](std::string_view element) { inner = element; });
+    });
+    bytes = inner.value_or(bytes);
+    return inner.has_value();
+  };
+  spec.is_optional = enter(9);
+  spec.is_sequence = enter(4);
   for_each(bytes, 1, [&](std::string_view tensor) { parse_tensor_type(tensor, spec); });
   return spec;
 }
@@ -376,6 +389,19 @@ ModelProto parse_fields(std::string_view bytes, const std::string& path) {
 
 ModelProto parse_model(std::string_view bytes, const std::string& path) {
   return parsing("an ONNX model", [&] { return parse_fields(bytes, path); });
+}
+
+// SequenceProto and OptionalProto both have their tensors in field 3, and sequences in field 5.
+Tensor parse_value(std::string_view bytes, TensorSpec spec, const std::string& path) {
+  if (std::exchange(spec.is_optional, false)) {
+    Tensor value;
+    for_each(bytes, spec.is_sequence ? 5 : 3, [&](std::string_view inner) { value = parse_value(inner, spec, path); });
+    return value;
+  }
+  if (!spec.is_sequence) return parse_tensor(bytes, path).tensor;
+  std::vector<Tensor> elements;
+  for_each(bytes, 3, [&](std::string_view element) { elements.push_back(parse_tensor(element, path).tensor); });
+  return unwrap(make_sequence(elements));
 }
 
 std::string describe(const NodeProto& node) {

@@ -52,7 +52,7 @@ struct NodeProto {
 struct GraphProto {
   std::vector<NodeProto> nodes;
   std::map<std::string, Tensor> initializers;
-  // The type of one that is no tensor, such as a map, is `invalid`.
+  // The element type of one that has no counterpart, such as a map, is `invalid`.
   std::vector<TensorSpec> inputs;
   std::vector<TensorSpec> outputs;
   // The values of enclosing graphs that it reads, at any depth. Linking finds them.
@@ -76,6 +76,9 @@ struct ModelProto {
 
 // External data is looked for beside `path`.
 ModelProto parse_model(std::string_view bytes, const std::string& path);
+
+// A TensorProto, SequenceProto or OptionalProto, as `spec` says. No value gives an empty Tensor.
+Tensor parse_value(std::string_view bytes, TensorSpec spec, const std::string& path);
 
 // Such as "node 'conv1' (Conv)".
 std::string describe(const NodeProto& node);

@@ -9,12 +9,16 @@ const OpDef* plugin_op(const std::string& name) {
   return has_domain(name) ? find_any_op(name) : nullptr;
 }
 
+bool takes_arguments(const GraphProto& graph, size_t count) {
+  bool fits = count <= graph.inputs.size();
+  for (size_t i = count; i < graph.inputs.size(); ++i) fits &= graph.initializers.contains(graph.inputs[i].name);
+  return fits;
+}
+
 void Scope::define_inputs(const Values& arguments) {
   const std::vector<TensorSpec>& inputs = proto_.inputs;
-  bool fits = arguments.size() <= inputs.size();
-  for (size_t i = arguments.size(); i < inputs.size(); ++i)
-    fits &= proto_.initializers.contains(inputs[i].name);
-  if (!fits) invalid("expected a graph of ", arguments.size(), " inputs, not ", inputs.size());
+  if (!takes_arguments(proto_, arguments.size()))
+    invalid("expected a graph of ", arguments.size(), " inputs, not ", inputs.size());
   for (size_t i = 0; i < arguments.size(); ++i) define(inputs[i].name, arguments[i]);
 }
 

@@ -20,7 +20,7 @@ class Scope {
   const std::string& prefix() const { return prefix_; }
 
   void define(const std::string& name, Value value) { values_[name] = value; }
-  // By position. Those at the end may be left to their initializers.
+  // By position.
   void define_inputs(const Values& arguments);
   // Throws if nothing defines it.
   Value find(const std::string& name);
@@ -37,6 +37,9 @@ class Scope {
   Scope* outer_;
   std::unordered_map<std::string, Value> values_;
 };
+
+// Inputs at the end may be left to their initializers.
+bool takes_arguments(const GraphProto& graph, size_t count);
 
 // Null unless a plugin defines the op.
 const OpDef* plugin_op(const std::string& name);

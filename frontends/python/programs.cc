@@ -9,11 +9,30 @@
 #include "core/runtime/inputs.h"
 #include "frontends/python/conversion.h"
 #include "tenon/load.h"
+#include "tenon/sequence.h"
 
 namespace tenon::python {
 namespace {
 
 using Dict = nb::typed<nb::dict, nb::str, nb::any>;
+
+Tensor to_input(nb::handle value, const TensorSpec& spec) {
+  if (spec.is_optional && value.is_none()) return {};
+  if (!spec.is_sequence) return to_argument(value, spec.dtype);
+  if (!nb::isinstance<nb::list>(value) && !nb::isinstance<nb::tuple>(value))
+    throw nb::type_error(cat("input '", spec.name, "' is a sequence; give a list").c_str());
+  std::vector<Tensor> elements;
+  for (const nb::handle element : value) elements.push_back(to_argument(element, spec.dtype));
+  return unwrap(make_sequence(elements));
+}
+
+nb::object from_output(const Tensor& tensor, bool on_device) {
+  if (!tensor) return nb::none();
+  if (!is_sequence(tensor)) return on_device ? nb::cast(tensor) : to_numpy(tensor);
+  nb::list elements;
+  for (const Tensor& element : unwrap(sequence_elements(tensor))) elements.append(from_output(element, on_device));
+  return std::move(elements);
+}
 
 // One for each input of the model, and empty where the caller gave none.
 std::vector<Tensor> to_inputs(const Model& model, const Dict& inputs) {
@@ -25,7 +44,7 @@ std::vector<Tensor> to_inputs(const Model& model, const Dict& inputs) {
     // They mostly come in order, and a model with its weights fed has hundreds.
     const bool in_order = next < tensors.size() && model.inputs()[next].name == name;
     const size_t position = in_order ? next : input_position(model.signature(), name);
-    tensors[position] = to_argument(value, model.inputs()[position].dtype);
+    tensors[position] = to_input(value, model.inputs()[position]);
     next = position + 1;
   }
   return tensors;
@@ -42,11 +61,8 @@ Anything run_model(const Model& model, const Dict& inputs, const Dict& outputs, 
   nb::dict arrays;
   for (size_t i = 0; i < results.size(); ++i) {
     const nb::str name(model.outputs()[i].name.c_str());
-    if (on_device) {
-      arrays[name] = results[i];
-    } else {
-      arrays[name] = outputs.contains(name) ? nb::object(outputs[name]) : to_numpy(results[i]);
-    }
+    const bool is_target = !on_device && outputs.contains(name);
+    arrays[name] = is_target ? nb::object(outputs[name]) : from_output(results[i], on_device);
   }
   return arrays;
 }
@@ -84,6 +100,9 @@ void bind_descriptions(nb::module_& module) {
       .def_ro("precision", &StepInfo::precision)
       .def_ro("refusal", &StepInfo::refusal)
       .def_ro("algorithm", &StepInfo::algorithm)
+      .def_ro("depth", &StepInfo::depth)
+      .def_ro("subgraph", &StepInfo::subgraph)
+      .def_ro("runs", &StepInfo::runs)
       .def_ro("milliseconds", &StepInfo::milliseconds)
       .def("__repr__", [](const StepInfo& step) {
         return cat("<", step.op, " on ", step.device, " in ", step.precision, ": ", step.result,
@@ -92,6 +111,8 @@ void bind_descriptions(nb::module_& module) {
   nb::class_<TensorSpec>(module, "TensorSpec", "An input or output of a model.")
       .def_ro("name", &TensorSpec::name)
       .def_ro("has_default", &TensorSpec::has_default)
+      .def_ro("is_sequence", &TensorSpec::is_sequence)
+      .def_ro("is_optional", &TensorSpec::is_optional)
       .def_prop_ro("dtype", [](const TensorSpec& spec) { return from_dtype(spec.dtype); })
       .def_prop_ro(
           "shape",

@@ -2,22 +2,25 @@
 
 #include "core/error.h"
 #include "frontends/mapped_file.h"
-#include "frontends/onnx/tensor_proto.h"
+#include "frontends/onnx/proto.h"
 #include "frontends/onnx/wire.h"
 #include "frontends/tensor_files/formats.h"
 
 namespace tenon {
 
-StatusOr<Tensor> read_tensor(const std::string& path) {
+StatusOr<Tensor> read_tensor(const std::string& path) { return read_value(path, {}); }
+
+StatusOr<Tensor> read_value(const std::string& path, const TensorSpec& spec) {
   return catching_in(path, [&] {
     const MappedFile file(path);
     if (is_npy(file.contents())) return parse_npy(file.contents());
     if (is_npz(file.contents()) || is_safetensors(file.contents())) {
       invalid("this file holds named tensors, and one .npy or .pb tensor was expected");
     }
-    refuse_common_mistakes(file.contents());
+    // An empty sequence without a name has no fields.
+    if (!file.contents().empty() || !(spec.is_sequence || spec.is_optional)) refuse_common_mistakes(file.contents());
     return onnx::parsing("a .npy or .pb tensor",
-                         [&] { return onnx::parse_tensor(file.contents(), path).tensor; });
+                         [&] { return onnx::parse_value(file.contents(), spec, path); });
   });
 }
 

@@ -56,9 +56,14 @@ struct StepInfo {
   std::string precision;
   // Why the model's device did not take this step; empty if it did, or if it is host work.
   std::string refusal;
-  // From `profile` only.
+  // The steps of a subgraph follow that of its If or Loop, one level deeper. `subgraph` is "then",
+  // "else" or "body".
+  int depth = 0;
+  std::string subgraph;
+  // From `profile` only. The time is that of all its runs, without the steps of its subgraphs.
   std::string algorithm;
   double milliseconds = 0;
+  int64_t runs = 0;
 };
 
 // Copies of a Model share everything. Any number of threads may use one at once.

@@ -22,9 +22,13 @@ struct TensorSpec {
   DType dtype = DType::invalid;
   std::optional<std::vector<Extent>> shape;  // none if even the rank is open
   bool has_default = false;                  // an input that may be left out
+  // A sequence, as tenon/sequence.h makes them. The type and the shape are those of its elements.
+  bool is_sequence = false;
+  // It may have no value, for which an empty Tensor stands.
+  bool is_optional = false;
 };
 
-// Such as "int64[batch, ?, 3]", or "int64[...]" for any rank.
+// Such as "int64[batch, ?, 3]", "int64[...]" for any rank, or "optional(sequence(bool[]))".
 std::string type_string(const TensorSpec& spec);
 
 struct Signature {

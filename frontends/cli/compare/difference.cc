@@ -6,6 +6,7 @@
 
 #include "core/elements.h"
 #include "core/error.h"
+#include "tenon/sequence.h"
 
 namespace tenon::cli {
 namespace {
@@ -55,6 +56,14 @@ Difference at_element(double error, const Tensor& actual, const Tensor& expected
 Difference measure(const Tensor& actual, const Tensor& expected) {
   if (actual.dtype() != expected.dtype() || actual.shape() != expected.shape()) {
     return {kInfinity, cat("it is ", type_string(actual), ", expected ", type_string(expected))};
+  }
+  if (is_sequence(actual) && is_sequence(expected)) {
+    const std::vector<Tensor> got = unwrap(sequence_elements(actual));
+    const std::vector<Tensor> wanted = unwrap(sequence_elements(expected));
+    if (got.size() != wanted.size()) return {kInfinity, cat("it has ", got.size(), " tensors, expected ", wanted.size())};
+    Difference largest;
+    for (size_t i = 0; i < got.size(); ++i) largest = std::ranges::max(largest, measure(got[i], wanted[i]), {}, &Difference::error);
+    return largest;
   }
   if (info(actual.dtype()).bits == 0) {
     for (int64_t i = 0; i < actual.size(); ++i) {

@@ -34,11 +34,7 @@ class Cutter {
   void copy(const Node& node) {
     Values inputs;
     for (const Value input : node.inputs) inputs.push_back(input ? operand(input) : Value());
-    Attrs attrs = node.attrs;
-    for (const auto& [name, value] : node.attrs) {
-      if (const auto* shape = std::get_if<Shape>(&value))
-        attrs.set(name, substitute(*shape, recording_.symbols()));
-    }
+    const Attrs attrs = substitute(node.attrs, recording_.symbols());
     const Values results = graph_.add_node(*node.op, inputs, attrs);
     for (const Value output : node.outputs()) copies_[output.id()] = results[output.index()];
   }

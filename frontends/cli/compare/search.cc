@@ -51,6 +51,16 @@ struct Walked {
   std::optional<NamedTensors> outputs;  // if no step was at fault
 };
 
+// None for a call that cannot be cut out: one on sequences, or whose subgraphs need the values of a
+// run to be traced. The comparison of the model's outputs covers those.
+std::vector<Tensor> expected_results(const WatchedStep& step, const Recording& recording) {
+  const auto compute = [&] { return recording.compute(step.nodes, step.outputs); };
+  if (!step.is_call) return compute();
+  const auto is_object = [](Value value) { return value.dtype() == DType::variant; };
+  if (std::ranges::any_of(step.nodes[0]->inputs, is_object) || std::ranges::any_of(step.outputs, is_object)) return {};
+  return catching(compute).value_or(std::vector<Tensor>());
+}
+
 Walked walk(const std::shared_ptr<const Source>& source, const NamedTensors& feeds,
             const Contest& contest, const Walk& how) {
   Walked walked;
@@ -66,8 +76,8 @@ Walked walk(const std::shared_ptr<const Source>& source, const NamedTensors& fee
 
     std::vector<Tensor> kept = step.results;
     const Sources& sources = step.info.sources;
-    if (how.only.empty() || std::ranges::find_first_of(sources, how.only) != sources.end()) {
-      const std::vector<Tensor> expected = recording->compute(step.nodes, step.outputs);
+    const bool is_wanted = how.only.empty() || std::ranges::find_first_of(sources, how.only) != sources.end();
+    if (const std::vector<Tensor> expected = is_wanted ? expected_results(step, *recording) : std::vector<Tensor>(); !expected.empty()) {
       walked.steps.push_back({{largest_difference(step.results, expected),
                                how.accumulates ? walked.loosest_tolerance : tolerance},
                               step.number,
@@ -186,7 +196,7 @@ class Search {
     for (const TensorSpec& output : model.outputs()) {
       const Tensor& wanted = expected.at(output.name);
       const double tolerance = contest_.tolerance.value_or(
-          std::max(walked.loosest_tolerance, tolerance_for(name(wanted.dtype()))));
+          std::max(walked.loosest_tolerance, tolerance_for(name(output.dtype))));
       result_.outputs.push_back(
           {{measure(actual.at(output.name), wanted), tolerance}, output.name});
       watched_run_agrees &= measure(walked.outputs->at(output.name), wanted).error <= tolerance;

@@ -5,21 +5,25 @@
 
 #include "core/devices/registry.h"
 #include "core/error.h"
+#include "core/ops/op_def.h"
 #include "core/runtime/inputs.h"
 #include "core/runtime/runner.h"
 #include "core/runtime/step_info.h"
+#include "core/sequence.h"
 
 namespace tenon::cli {
 namespace {
 
 struct RunEnded {};
 
+bool is_watched(const Step& step) { return step.kind == Step::kKernel || step.kind == Step::kCall; }
+
 // Those of the steps at these positions, in the graph's order.
 Nodes kernel_nodes(const Plan& plan, const std::vector<int>& steps) {
   Nodes nodes;
   for (const int index : steps) {
     const Node* node = plan.steps[index].node;
-    const Fusion* fusion = plan.assignment(*node).fusion;
+    const Fusion* fusion = node->op->has(kCall) ? nullptr : plan.assignment(*node).fusion;
     std::ranges::copy(fusion != nullptr ? fusion->members : Nodes{node}, std::back_inserter(nodes));
   }
   std::ranges::sort(nodes, {}, &Node::first_value_id);
@@ -33,7 +37,7 @@ Nodes neighbourhood(const Plan& plan, int index, int reach) {
     int left = reach;
     for (int i = index + direction; left > 0 && i >= 0 && i < std::ssize(plan.steps);
          i += direction) {
-      if (plan.steps[i].kind == Step::kReadSizes) break;
+      if (plan.steps[i].kind != Step::kCopy && ends_segment(*plan.steps[i].node)) break;
       if (plan.steps[i].kind != Step::kKernel) continue;
       steps.push_back(i);
       --left;
@@ -49,7 +53,7 @@ Values last_reads(const Plan& plan, int index) {
     // A value may have a buffer in each memory.
     const Value value = plan.buffers[input].value;
     const auto outlives = [&](const Buffer& buffer) {
-      return buffer.value == value && buffer.last_step > index;
+      return buffer.value == value && (buffer.last_step > index || buffer.kind == Buffer::kOperand || buffer.kind == Buffer::kResult);
     };
     if (std::ranges::none_of(plan.buffers, outlives)) values.push_back(value);
   }
@@ -84,10 +88,11 @@ std::optional<NamedTensors> watch_run(std::shared_ptr<const Source> source,
 
   const Settings settings = Settings::now(options);
   const auto observer = [&](const Plan& plan, const Step& step, const BoundStep& bound, double) {
-    if (step.kind != Step::kKernel) return;
+    if (!is_watched(step)) return;
     const auto index = static_cast<int>(&step - plan.steps.data());
     WatchedStep watched{
-        .is_first = &step == &*std::ranges::find(plan.steps, Step::kKernel, &Step::kind),
+        .is_first = &step == &*std::ranges::find_if(plan.steps, is_watched),
+ .is_call = step.kind == Step::kCall,
         .number = index + 1,
         .info = describe_step(plan, step, settings, &bound),
         .symbols = workspace.lists().segments.back()->symbols,
@@ -98,6 +103,10 @@ std::optional<NamedTensors> watch_run(std::shared_ptr<const Source> source,
       watched.outputs.push_back(plan.buffers[buffer].value);
       watched.results.push_back(read_buffer(plan, buffer, watched.symbols, workspace));
     }
+    for (const Value result : watched.is_call ? step.node->outputs() : Values()) {
+      watched.outputs.push_back(result);
+      watched.results.push_back(unwrap(workspace.lists().held[result.id()].to_host()));
+    }
     if (!watch(watched)) throw RunEnded{};
   };
 
@@ -107,7 +116,7 @@ std::optional<NamedTensors> watch_run(std::shared_ptr<const Source> source,
         runner.run(inputs_in_order(runner.signature(), feeds), {.observer = observer});
     NamedTensors outputs;
     for (size_t i = 0; i < results.size(); ++i)
-      outputs[runner.signature().outputs[i].name] = results[i];
+      outputs[runner.signature().outputs[i].name] = results[i].dtype() == DType::variant ? detached(results[i], false) : results[i];
     return outputs;
   } catch (const RunEnded&) {
     return std::nullopt;

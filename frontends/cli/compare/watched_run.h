@@ -10,10 +10,11 @@
 
 namespace tenon::cli {
 
-// A kernel's step, just after it has run. Its nodes and values are those of the optimised graph.
+// The step of a kernel or a call, just after it has run. Its nodes and values are those of the optimised graph.
 struct WatchedStep {
   // Of its graph. A run may start again, on one that is specialised.
   bool is_first = false;
+  bool is_call = false;
   int number = 0;  // from 1, as `explain` counts
   StepInfo info;
   SymbolValues symbols;

@@ -10,6 +10,9 @@ namespace tenon {
 // One tensor: NumPy's .npy, or an ONNX TensorProto (.pb).
 StatusOr<Tensor> read_tensor(const std::string& path);
 
+// The same for an input or output of a model, which may be ONNX's SequenceProto or OptionalProto.
+StatusOr<Tensor> read_value(const std::string& path, const TensorSpec& spec);
+
 // Named tensors: NumPy's .npz, or .safetensors.
 StatusOr<NamedTensors> read_tensors(const std::string& path);
 

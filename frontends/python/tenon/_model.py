@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal
-
-from numpy.typing import NDArray
+from typing import Any, Literal, TypeAlias
 
 from tenon import _core, config
 from tenon._core import Step, Tensor, TensorSpec
 from tenon._typing import DTypeLike, TensorLike
+
+Inputs: TypeAlias = "Mapping[str, TensorLike | None] | Sequence[TensorLike | None]"
 
 
 class Model:
@@ -37,22 +37,23 @@ class Model:
 
     def run(
         self,
-        inputs: Mapping[str, TensorLike] | Sequence[TensorLike],
+        inputs: Inputs,
         outputs: Mapping[str, Any] | None = None,
-    ) -> dict[str, NDArray[Any]]:
+    ) -> dict[str, Any]:
         """Runs the model on inputs by name, or in order, and gives its outputs by name.
 
         Arrays are read where they are, and must have the declared types. An output that is named in
-        `outputs` is written into that array, which must have its type and shape.
+        `outputs` is written into that array, which must have its type and shape. A sequence is a
+        list of arrays, and an optional without a value is None, as an input and as an output.
         """
-        arrays: dict[str, NDArray[Any]] = self._model.run(
+        arrays: dict[str, Any] = self._model.run(
             self._named(inputs), dict(outputs or {}), on_device=False
         )
         return arrays
 
     def run_on_device(
         self,
-        inputs: Mapping[str, TensorLike] | Sequence[TensorLike],
+        inputs: Inputs,
         outputs: Mapping[str, Any] | None = None,
     ) -> dict[str, Tensor]:
         """As `run`, but gives tensors, which stay in the device's memory if it keeps any.
@@ -68,7 +69,7 @@ class Model:
         """The steps for inputs of any shape."""
         return self._model.explain()
 
-    def profile(self, inputs: Mapping[str, TensorLike] | Sequence[TensorLike]) -> list[Step]:
+    def profile(self, inputs: Inputs) -> list[Step]:
         """Runs once, and gives the steps that were taken with their algorithms and times."""
         return self._model.profile(self._named(inputs))
 
