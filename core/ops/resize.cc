@@ -1,7 +1,82 @@
+// The ops behind image and signal processing: resampling, choosing boxes, the Fourier transform.
+#include "core/error.h"
+#include "core/ops/checks.h"
 #include "core/ops/op_def.h"
+#include "core/ops/ops.h"
 
 namespace tenon {
+namespace {
 
-std::vector<OpDef> resize_ops() { return {}; }
+Shape interpolated_shape(Value x, Value indices, int64_t axis) {
+  const Shape points = subshape(indices.shape(), 1, indices.rank());
+  return concatenated(concatenated(subshape(x.shape(), 0, axis), points),
+                      subshape(x.shape(), axis + 1, x.rank()));
+}
+
+Types infer_interpolate(const Node& node) {
+  const Value x = node.inputs[0];
+  const Value indices = node.inputs[1];
+  const auto axis = node.attr<int64_t>("axis");
+  expect_axis(axis, x.rank());
+  expect_rank_at_least(indices, 1);
+  if (indices.dtype() != DType::int64)
+    invalid("expected int64 indices, got ", name(indices.dtype()));
+  expect_shape(node.inputs[2], "weights", indices.shape());
+  return {
+      {expect_dtype({x, node.inputs[2]}, Domain::kFloats), interpolated_shape(x, indices, axis)}};
+}
+
+Values interpolate(const Values& in, const Attrs& attrs) {
+  const auto axis = attrs.get<int64_t>("axis");
+  const Value weights =
+      reshape(widened(in[2]), concatenated(in[2].shape(), Shape(in[0].rank() - 1 - axis, 1)));
+  const Value zero = scalar_like(weights, 0);
+  const Value terms = widened(gather(in[0], in[1], axis)) * weights;
+  const Value sums = reduce(select(equal(weights, zero), zero, terms), "sum", {axis});
+  return {reshape(cast(sums, in[0].dtype()), interpolated_shape(in[0], in[1], axis))};
+}
+
+Types infer_suppress_boxes(const Node& node) {
+  const Value boxes = node.inputs[0];
+  const Value scores = node.inputs[1];
+  const auto& limit = node.attr<Shape>("limit");
+  if (expect_dtype(node.inputs, Domain::kFloats) != DType::float32)
+    invalid("expected float32, got ", name(boxes.dtype()));
+  expect_rank_at_least(scores, 3);
+  expect_shape(scores, "scores", subshape(scores.shape(), 0, 3));
+  expect_shape(boxes, "boxes", {scores.dim(0), scores.dim(2), 4});
+  expect_shape(node.inputs[2], "an overlap", {});
+  if (node.inputs[3]) expect_shape(node.inputs[3], "a threshold", {});
+  expect_length("limit", std::ssize(limit), 1);
+  expect_non_negative(*node.graph, "the limit", limit);
+  return {{DType::int64, {scores.dim(0) * scores.dim(1) * limit[0]}}};
+}
+
+Types infer_fourier(const Node& node) {
+  const Value x = node.inputs[0];
+  if (x.dtype() != DType::float32 && x.dtype() != DType::float64)
+    invalid("expected float32 or float64, got ", name(x.dtype()));
+  expect_rank_at_least(x, 2);
+  expect_shape(x, "signals", concatenated(subshape(x.shape(), 0, x.rank() - 1), {2}));
+  return {x.type()};
+}
+
+}  // namespace
+
+std::vector<OpDef> resize_ops() {
+  return {
+      {.name = "Interpolate",
+       .num_inputs = 3,
+       .attrs = {required<int64_t>("axis")},
+       .infer = infer_interpolate,
+       .decompose = interpolate},
+      {.name = "SuppressBoxes",
+       .num_inputs = 4,
+       .num_optional = 1,
+       .attrs = {required<Shape>("limit")},
+       .infer = infer_suppress_boxes},
+      {.name = "Fourier", .attrs = {{"inverse", false}}, .infer = infer_fourier},
+  };
+}
 
 }  // namespace tenon

@@ -168,13 +168,14 @@ Value max_pool(const Values& in, const Attrs& attrs) {
   return pool(in[0], "max", -std::numeric_limits<double>::infinity(), attrs);
 }
 
-// Padding is left out of the divisor, which is therefore the same pool over ones.
+// Padding is left out of the divisor, which is therefore the same pool over ones. A window that
+// holds only padding gives 0.
 Value average_pool(const Values& in, const Attrs& attrs) {
   const Value x = widened(in[0]);
   Shape plane = x.shape();
   plane.front() = plane.back() = 1;
   const Value counts = pool(broadcast(scalar_like(x, 1), plane), "sum", 0, attrs);
-  return cast(pool(x, "sum", 0, attrs) / counts, in[0].dtype());
+  return cast(pool(x, "sum", 0, attrs) / maximum(counts, scalar_like(x, 1)), in[0].dtype());
 }
 
 std::vector<AttrDef> window_attrs(AttrDef own) {

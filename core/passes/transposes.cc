@@ -88,6 +88,17 @@ Value sink_through_axes(Value root, const Uses& /*uses*/) {
   return transpose(rebuild(root, inputs, changes), perm);
 }
 
+// interpolate(transpose(x)) = transpose(interpolate(x)), where one axis replaces another
+Value sink_through_interpolation(Value root, const Uses& /*uses*/) {
+  if (!root.is("Interpolate")) return {};
+  Values inputs = root.node().inputs;
+  if (!is_moving(inputs[0]) || inputs[0].rank() != root.rank()) return {};
+  const Ints& perm = perm_of(inputs[0]);
+  inputs[0] = before(inputs[0]);
+  return transpose(rebuild(root, inputs, {{"axis", perm[root.node().attr<int64_t>("axis")]}}),
+                   perm);
+}
+
 // matmul(transpose(a), b) = matmul(a, b) with transpose_a, where just the last two axes swap
 Value absorb_into_matmul(Value root, const Uses& /*uses*/) {
   if (!root.is("MatMul")) return {};
@@ -113,7 +124,8 @@ Value transpose_as_reshape(Value root, const Uses& /*uses*/) {
 }  // namespace
 
 Rules transpose_sinking_rules() {
-  return {sink_through_elementwise, sink_through_axes, absorb_into_matmul};
+  return {sink_through_elementwise, sink_through_axes, sink_through_interpolation,
+          absorb_into_matmul};
 }
 
 Rules transpose_cleanup_rules() { return {transpose_as_reshape}; }

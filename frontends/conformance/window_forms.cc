@@ -1,4 +1,4 @@
-// Convolutions and pools.
+// Convolutions, pools, and the other ops on images and signals.
 #include <array>
 
 #include "core/error.h"
@@ -36,6 +36,9 @@ class WindowForms {
     add_convolutions();
     add_pools("MaxPool", Accuracy::kExact);
     add_pools("AveragePool", Accuracy::kSum);
+    add_interpolations();
+    add_transforms();
+    add_suppressions();
     return std::move(forms_);
   }
 
@@ -127,6 +130,55 @@ class WindowForms {
     forms_.back().is_basic = true;
     for (const Window& window : kOtherWindows) forms_.push_back(pool(window, 5));
     add(large(pool(kSame, 1)), "large");
+  }
+
+  // On k points with t taps each, into an axis of n.
+  void add_interpolations() {
+    const auto interpolation = [](const char* name, const char* x, const char* table, int axis) {
+      return Form{
+          .op = "Interpolate",
+          .name = name,
+          .operands = {{x}, {table, Fill::kIndex, false, DType::int64}, {table, Fill::kFew}},
+          .text = cat("axis = ", axis),
+          .symbols = "nmkt",
+          .sizes = {{13, 7, 19, 4}, {1, 1, 1, 1}, {5, 3, 0, 2}, {5, 3, 2, 0}, {9, 65, 300, 2}},
+          .accuracy = Accuracy::kSum,
+          .terms = "t, 4",
+          .bound = "n"};
+    };
+    forms_.push_back(interpolation("middle_axis", "2, n, m", "t, k", 1));
+    forms_.back().is_basic = true;
+    forms_.push_back(interpolation("last_axis", "m, n", "t, k", 1));
+    forms_.push_back(interpolation("rows", "n, m", "t, 3, k", 0));
+  }
+
+  void add_transforms() {
+    for (const bool inverse : {false, true}) {
+      forms_.push_back({.op = "Fourier",
+                        .name = inverse ? "inverse" : "forward",
+                        .operands = {{"m, n, 2"}},
+                        .text = inverse ? "inverse = true" : "",
+                        .symbols = "mn",
+                        .sizes = {{9, 12}, {1, 1}, {0, 5}, {3, 0}, {2, 67}, {3, 512}, {7, 770}},
+                        .accuracy = Accuracy::kSum,
+                        .terms = "n, 2",
+                        .is_basic = !inverse});
+    }
+  }
+
+  // Of n boxes, each of c classes keeps at most k.
+  void add_suppressions() {
+    Form form{.op = "SuppressBoxes",
+              .name = "all",
+              .operands = {{"2, n, 4"}, {"2, c, n", Fill::kFew}, {""}, {"k", Fill::kUnused}},
+              .text = "limit = [k]",
+              .symbols = "nck",
+              .sizes = {{40, 3, 9}, {1, 1, 1}, {0, 2, 0}, {5, 0, 5}, {5, 2, 0}, {900, 3, 900}},
+              .is_basic = true};
+    forms_.push_back(form);
+    form.operands.insert(form.operands.end() - 1, Operand{""});
+    form.is_basic = false;
+    add(form, "threshold");
   }
 
   bool channels_last_;

@@ -37,7 +37,7 @@ Windows::Windows(OnnxNode& node, const Shape& window)
 }
 
 Windows::Windows(OnnxNode& node, Value x, const Shape& window) : Windows(node, window) {
-  expect_length("kernel_shape", std::ssize(window), x.rank() - 2);
+  expect_length("kernel_shape", std::ssize(window), std::ssize(spatial_shape(x)));
   if (!auto_pad.starts_with("SAME")) return;
   for (int64_t i = 0; i < std::ssize(window); ++i) {
     const Dim& size = x.dim(i + 2);
