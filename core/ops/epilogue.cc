@@ -1,5 +1,6 @@
 #include "core/ops/epilogue.h"
 
+#include <algorithm>
 #include <limits>
 
 #include "core/error.h"
@@ -11,66 +12,82 @@ namespace {
 
 constexpr std::string_view kPrefix = "Fused";
 
-// Those of `attrs` that `op` has.
-Attrs attrs_for(const OpDef& op, const Attrs& attrs) {
-  Attrs result;
-  for (const AttrDef& attr : op.attrs) result.set(attr.name, attrs.at(attr.name));
-  return result;
-}
-
 // Only convolutions have a layout.
 const OpDef& plain_form(const Attrs& attrs) {
   return op_named(attrs.find("channels_last") != nullptr ? "Conv" : "MatMul");
 }
 
 Types infer_fused(const Node& node) {
-  expect_dtype(node.inputs, Domain::kAny);
   Types types = plain_form(node.attrs).infer(node);
-  const Shape& shape = types[0].shape;
-  if (const Value bias = node.inputs[kBiasInput]) {
-    expect_shape(bias, "a bias", {shape[bias_axis(node.attrs, std::ssize(shape))]});
-  }
-  if (const Value residual = node.inputs[kResidualInput])
-    expect_shape(residual, "a residual", shape);
-  const auto& activation = node.attr<std::string>("activation");
-  if (!activation.empty() && !op_named(activation).has(kActivation)) {
-    invalid(activation, " is not an activation");
-  }
+  expect_epilogue(node, node.inputs[0], types[0].shape);
   return types;
 }
 
 Values decompose_fused(const Values& in, const Attrs& attrs) {
   const OpDef& plain = plain_form(attrs);
-  Value y = emit(plain.name, {in[0], in[1]}, attrs_for(plain, attrs));
-  if (const Value bias = in[kBiasInput]) {
-    Shape shape(y.rank() - bias_axis(attrs, y.rank()), 1);
-    shape[0] = bias.dim(0);
-    y = y + reshape(bias, shape);
-  }
-  if (in[kResidualInput]) y = y + in[kResidualInput];
-  const auto& activation = attrs.get<std::string>("activation");
-  if (!activation.empty()) y = emit(activation, {y}, attrs_for(op_named(activation), attrs));
-  return {y};
+  return {apply_epilogue(emit(plain.name, {in[0], in[1]}, attrs_for(plain, attrs)), in, attrs)};
 }
 
 }  // namespace
 
 OpDef with_epilogue(const OpDef& plain) {
-  constexpr double kInfinity = std::numeric_limits<double>::infinity();
-  OpDef fused{.name = cat(kPrefix, plain.name),
-              .num_inputs = 4,
-              .num_optional = 2,
-              .attrs = plain.attrs,
-              .infer = infer_fused,
-              .decompose = decompose_fused};
-  // The name of the activation's op, and the attributes of all such ops.
-  fused.attrs.insert(fused.attrs.end(),
-                     {{"activation", ""}, {"min", -kInfinity}, {"max", kInfinity}});
-  return fused;
+  return {.name = cat(kPrefix, plain.name),
+          .num_inputs = 4,
+          .num_optional = 2,
+          .attrs = with_epilogue_attrs(plain.attrs),
+          .infer = infer_fused,
+          .decompose = decompose_fused};
 }
 
 const OpDef* fused_form(const OpDef& op) {
-  return op.name.starts_with(kPrefix) ? &op : find_op(cat(kPrefix, op.name));
+  const bool is_fused =
+      op.plugin == nullptr && std::ranges::count(op.attrs, "activation", &AttrDef::name) > 0;
+  return is_fused ? &op : find_op(cat(kPrefix, op.name));
+}
+
+std::vector<AttrDef> with_epilogue_attrs(std::vector<AttrDef> attrs) {
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  // The name of the activation's op, and the attributes of all such ops.
+  attrs.insert(attrs.end(), {{"activation", ""}, {"min", -kInfinity}, {"max", kInfinity}});
+  return attrs;
+}
+
+void expect_epilogue(const Node& node, Value like, const Shape& shape) {
+  const Value bias = node.inputs[kBiasInput];
+  const Value residual = node.inputs[kResidualInput];
+  expect_dtype({like, bias, residual}, Domain::kAny);
+  if (bias) expect_shape(bias, "a bias", {shape[bias_axis(node.attrs, std::ssize(shape))]});
+  if (residual) expect_shape(residual, "a residual", shape);
+  const auto& name = node.attr<std::string>("activation");
+  if (name.empty()) return;
+  const OpDef& activation = op_named(name);
+  if (!activation.has(kActivation)) invalid(name, " is not an activation");
+  // Its own rule says which types it takes.
+  activation.infer({.graph = node.graph,
+                    .op = &activation,
+                    .inputs = {like},
+                    .attrs = attrs_for(activation, node.attrs)});
+}
+
+Value apply_epilogue(Value product, const Values& inputs, const Attrs& attrs) {
+  Value y = product;
+  if (const Value bias = inputs[kBiasInput]) {
+    Shape shape(y.rank() - bias_axis(attrs, y.rank()), 1);
+    shape[0] = bias.dim(0);
+    y = y + reshape(bias, shape);
+  }
+  if (inputs[kResidualInput]) y = y + inputs[kResidualInput];
+  const auto& activation = attrs.get<std::string>("activation");
+  return activation.empty() ? y : emit(activation, {y}, attrs_for(op_named(activation), attrs));
+}
+
+Attrs attrs_for(const OpDef& op, const Attrs& attrs) {
+  Attrs result;
+  for (const AttrDef& attr : op.attrs) {
+    const AttrValue* value = attrs.find(attr.name);
+    result.set(attr.name, value != nullptr ? *value : attr.value);
+  }
+  return result;
 }
 
 int64_t bias_axis(const Attrs& attrs, int64_t rank) {

@@ -1,6 +1,7 @@
 // The fused forms of MatMul and Conv: activation(op(x, w) + bias + residual).
 //
-// They are ops of their own, so that a kernel for the plain op never meets an epilogue.
+// They are ops of their own, so that a kernel for the plain op never meets an epilogue. The
+// quantised products have no plain form, and take the same operands and attributes.
 #pragma once
 
 #include <cstdint>
@@ -19,6 +20,16 @@ OpDef with_epilogue(const OpDef& plain);
 
 // The fused form of a plain or fused op, if it has one.
 const OpDef* fused_form(const OpDef& op);
+
+// `attrs`, and those of an epilogue.
+std::vector<AttrDef> with_epilogue_attrs(std::vector<AttrDef> attrs);
+// Checks the epilogue of a node whose product has the type of `like` and this shape.
+void expect_epilogue(const Node& node, Value like, const Shape& shape);
+// The epilogue of a node with these operands and attributes, written out.
+Value apply_epilogue(Value product, const Values& inputs, const Attrs& attrs);
+
+// Those of `attrs` that `op` has.
+Attrs attrs_for(const OpDef& op, const Attrs& attrs);
 
 // The axis of the result along which the bias runs.
 int64_t bias_axis(const Attrs& attrs, int64_t rank);

@@ -43,11 +43,11 @@ std::unique_ptr<Graph> run_passes(const Graph& graph, const Placer& placer, bool
   };
   if (debugger.dumps()) debugger.dump("0_traced.txt", to_text(graph, true));
   if (optimize) {
-    improve("composites", algebra_rules() + composite_rules());
+    improve("composites", algebra_rules() + quantization_rules() + composite_rules());
     improve("scales_and_attention", scale_folding_rules() + attention_rules());
-    run("placement", {legalize});
+    run("placement", counted("widening", {widening_rule(placer)}, debugger) + Rules{legalize});
     improve("transposes", algebra_rules() + transpose_sinking_rules());
-    improve("epilogues", Rules{relu_rule()} + epilogue_rules(placer));
+    improve("epilogues", Rules{relu_rule(), requantization_rule(placer)} + epilogue_rules(placer));
     improve("cleanup", algebra_rules() + transpose_cleanup_rules() + Rules{open});
   }
   // Last as well, because a device may decline what the rules above made of a node.

@@ -15,6 +15,13 @@ Rules algebra_rules();
 Rules composite_rules();
 // One of those, for a Relu that was decomposed for a device which takes it only as an epilogue.
 Rule relu_rule();
+// Makes products read quantised operands as they are, and moves Dequantize after what picks or
+// rearranges constant codes.
+Rules quantization_rules();
+// Makes a Quantize the last stage of an integer product, where its device accepts that.
+Rule requantization_rule(const Placer& placer);
+// Computes an op on narrow floats in float32, where that brings it to a better kernel.
+Rule widening_rule(const Placer& placer);
 // Moves constant scales and shifts, such as a batch norm, into a convolution's or matmul's weights.
 Rules scale_folding_rules();
 // Recognises attention, with the scales and transposes around it.

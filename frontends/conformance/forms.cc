@@ -12,6 +12,7 @@ std::vector<Form> op_forms(bool channels_last) {
   std::vector<Form> forms = window_forms(channels_last);
   for (const auto family : {elementwise_forms, movement_forms, reduction_forms, product_forms})
     std::ranges::move(family(), std::back_inserter(forms));
+  std::ranges::move(quantized_forms(channels_last), std::back_inserter(forms));
   return forms;
 }
 

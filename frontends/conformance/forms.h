@@ -75,6 +75,7 @@ std::vector<Form> elementwise_forms();
 std::vector<Form> movement_forms();
 std::vector<Form> reduction_forms();
 std::vector<Form> product_forms();
+std::vector<Form> quantized_forms(bool channels_last);
 std::vector<Form> window_forms(bool channels_last);
 
 }  // namespace tenon::conformance

@@ -46,9 +46,6 @@ std::optional<Typed> find_typed(const Form& form, DType dtype) {
   const auto graph = catching([&] { return parse_graph(graph_text(form, dtype)); });
   if (!graph.ok()) return std::nullopt;
   const Node& node = (*graph)->outputs()[0].node();
-  // The type rule of an epilogue lets through types that its activation does not take.
-  const auto decompose = [&] { node.op->decompose(node.inputs, node.attrs); };
-  if (node.op->decompose != nullptr && !catching(decompose).ok()) return std::nullopt;
   return Typed{node.inputs.empty() ? node.types[0].dtype : node.inputs[0].dtype(),
                has_loop_form(node)};
 }

@@ -26,4 +26,5 @@ endif()
 # At -O2, GCC vectorises only loops whose length it knows.
 set_source_files_properties(attention.cc PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 set_source_files_properties(routines.cc tiles.cc PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+set_source_files_properties(quantized_tiles.cc PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 install(TARGETS tenon_cpu LIBRARY DESTINATION lib/tenon)

@@ -77,6 +77,9 @@ void add_plugin(const TenonHost* host) {
 }
 
 }  // namespace
+
+bool is_capped_to_portable() { return TENON_WITH_XLA && generated_instruction_set() == "portable"; }
+
 }  // namespace tenon::cpu
 
 TenonCode tenon_plugin_init(const TenonHost* host, TenonError* error) {

@@ -17,6 +17,9 @@ bool is_real(TenonDType dtype) {
 
 bool is_whole(TenonDType dtype) { return dtype == TENON_DT_INT32 || dtype == TENON_DT_INT64; }
 
+// These are only converted, and have the lanes of int32 meanwhile.
+bool is_byte(TenonDType dtype) { return dtype == TENON_DT_INT8 || dtype == TENON_DT_UINT8; }
+
 bool has_lanes(TenonDType dtype) {
   return is_real(dtype) || is_whole(dtype) || dtype == TENON_DT_BOOL;
 }
@@ -29,6 +32,8 @@ float widened(int64_t bits) {
 }  // namespace
 
 bool VectorBuilder::supports(TenonLoopOp op, TenonDType operand, TenonDType result) {
+  if (op == TENON_LOOP_CAST && is_byte(operand)) operand = TENON_DT_INT32;
+  if (op == TENON_LOOP_CAST && is_byte(result)) result = TENON_DT_INT32;
   if (!has_lanes(operand) || !has_lanes(result)) return false;
   switch (op) {
     case TENON_LOOP_CAST:
@@ -58,6 +63,7 @@ Value VectorBuilder::constant(TenonDType dtype, int64_t bits) {
   if (dtype == TENON_DT_HALF) return real(widened<plugin::Half>(bits));
   if (dtype == TENON_DT_BFLOAT16) return real(widened<plugin::BFloat16>(bits));
   if (dtype == TENON_DT_BOOL) return whole((bits & 1) != 0 ? -1 : 0);
+  if (dtype == TENON_DT_INT8) return whole(static_cast<int8_t>(bits));
   if (dtype != TENON_DT_INT64) return whole(static_cast<int32_t>(bits));
   return push({.op = kConstant, .is_wide = true, .immediate = bits});
 }
@@ -66,11 +72,13 @@ Value VectorBuilder::load(VectorOp op, int stream, TenonDType dtype) {
   const Value raw =
       push({.op = op, .is_wide = dtype == TENON_DT_INT64, .immediate = stream, .dtype = dtype});
   if (dtype == TENON_DT_BOOL) return greater_whole(raw, whole(0));
+  if (dtype == TENON_DT_INT8) return with_sign(raw);
   return dtype == TENON_DT_BFLOAT16 ? shift_left(raw, 16) : raw;
 }
 
 void VectorBuilder::store(VectorOp op, TenonDType dtype, Value value) {
   if (dtype == TENON_DT_BOOL) value = bit_and(value, whole(1));
+  if (dtype == TENON_DT_INT8) value = bit_and(value, whole(0xff));
   if (dtype == TENON_DT_BFLOAT16) value = shift_in_zeros(value, 16);
   if (dtype == TENON_DT_HALF && value + 1 == std::ssize(block_) &&
       block_.back().op == kRoundToHalf) {
@@ -197,6 +205,8 @@ Value VectorBuilder::bool_arithmetic(TenonLoopOp op, Value a, Value b) {
 
 Value VectorBuilder::cast(Value x, TenonDType from, TenonDType to) {
   if (from == to) return x;
+  if (is_byte(to)) return to_byte(x, from, to == TENON_DT_INT8);
+  if (is_byte(from)) return cast(x, TENON_DT_INT32, to);
   if (to == TENON_DT_BOOL) {
     return bit_not(is_real(from) ? equal(x, real(0)) : resized(emit(kEqual, x, like(x, 0)), false));
   }
@@ -211,6 +221,20 @@ Value VectorBuilder::cast(Value x, TenonDType from, TenonDType to) {
   if (is_whole(from)) x = to_real(x);
   if (to == TENON_DT_HALF) return emit(kRoundToHalf, x);
   return to == TENON_DT_BFLOAT16 ? round_to_bfloat16(x) : x;
+}
+
+Value VectorBuilder::to_byte(Value x, TenonDType from, bool is_signed) {
+  if (is_real(from)) {
+    const float least = is_signed ? -128 : 0;
+    const Value number = bit_and(x, equal(x, x));
+    return emit(kTruncate, at_most(at_least(number, real(least)), real(least + 255)));
+  }
+  const Value low = bit_and(cast(x, from, TENON_DT_INT32), whole(0xff));
+  return is_signed ? with_sign(low) : low;
+}
+
+Value VectorBuilder::with_sign(Value byte) {
+  return sub_whole(bit_xor(byte, whole(0x80)), whole(0x80));
 }
 
 Value VectorBuilder::round_to_bfloat16(Value x) {

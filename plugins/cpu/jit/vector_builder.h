@@ -68,6 +68,8 @@ class VectorBuilder {
   Value whole_arithmetic(TenonLoopOp op, Value a, Value b);
   Value bool_arithmetic(TenonLoopOp op, Value a, Value b);
   Value cast(Value x, TenonDType from, TenonDType to);
+  Value to_byte(Value x, TenonDType from, bool is_signed);
+  Value with_sign(Value byte);
   Value round_to_bfloat16(Value x);
 
   VectorBlock& block_;

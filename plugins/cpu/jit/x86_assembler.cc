@@ -57,7 +57,7 @@ void Assembler::load(const Xmm& to, const RegExp& from, TenonDType dtype, bool i
     return load(to, buffer, dtype, false);
   }
   const Xmm masked = is_tail ? to | k1 | T_z : to;
-  if (dtype == TENON_DT_BOOL) return vpmovzxbd(masked, ptr[from]);
+  if (width == 1) return vpmovzxbd(masked, ptr[from]);
   if (dtype == TENON_DT_BFLOAT16) return vpmovzxwd(masked, ptr[from]);
   if (dtype == TENON_DT_HALF) return vcvtph2ps(masked, ptr[from]);
   width == 8 ? vmovupd(masked, ptr[from]) : vmovups(masked, ptr[from]);
@@ -75,7 +75,7 @@ void Assembler::store(const RegExp& to, const Xmm& from, TenonDType dtype, bool 
   if (width >= 4) return width == 8 ? vmovupd(masked, from) : vmovups(masked, from);
   if (dtype == TENON_DT_HALF) return vcvtps2ph(masked, from, 0);
   if (!avx512_) return store_packed(to, from, dtype);
-  dtype == TENON_DT_BOOL ? vpmovdb(masked, from) : vpmovdw(masked, from);
+  width == 1 ? vpmovdb(masked, from) : vpmovdw(masked, from);
 }
 
 // Packing works within each half of a register, so the upper half is fetched down first.
@@ -84,7 +84,7 @@ void Assembler::store_packed(const RegExp& to, const Xmm& from, TenonDType dtype
   const Xmm low = sized(from.getIdx(), 128);
   if (from.isYMM()) vextracti128(packed, large(from), 1);
   vpackusdw(packed, low, from.isYMM() ? packed : low);
-  if (dtype == TENON_DT_BOOL) vpackuswb(packed, packed, packed);
+  if (width_of(dtype) == 1) vpackuswb(packed, packed, packed);
   const int bytes = lanes_ * width_of(dtype);
   if (bytes == 16) return vmovups(ptr[to], packed);
   bytes == 8 ? vmovq(ptr[to], packed) : vmovd(ptr[to], packed);

@@ -1,0 +1,78 @@
+// What the kernels for quantised ops share: the values of codes, tiles and their last stage.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+
+#include "plugins/cpu/kernels.h"
+#include "plugins/cpu/quantized_tiles.h"
+
+namespace tenon::cpu {
+
+void add_integer_product_kernels(Registrar& registrar);
+void add_block_matmul_kernel(Registrar& registrar);
+
+// The positions of the operands that every quantised product has.
+inline constexpr int kProductBias = 2;
+inline constexpr int kProductResidual = 3;
+
+// The value of each code of a type of at most 16 bits; null for a wider type.
+const float* values_of_codes(TenonDType dtype);
+// Element `index` of an array of codes of 2, 4, 8 or 16 bits.
+inline uint32_t code_at(const void* codes, int64_t index, int bits) {
+  if (bits == 16) return static_cast<const uint16_t*>(codes)[index];
+  return static_cast<const uint8_t*>(codes)[index * bits / 8] >> (index * bits % 8) &
+         ((1 << bits) - 1);
+}
+
+inline int64_t ceil_div(int64_t a, int64_t b) { return a == 0 ? 0 : (a - 1) / b + 1; }
+
+struct Tile {
+  int64_t group;
+  int64_t row;
+  int64_t rows;
+  int64_t panel;
+  int64_t columns;
+  bool has_new_rows;  // the thread's last tile had others
+};
+
+// Several products of one size, cut into tiles. They are the batches of a matmul, or the groups of
+// a convolution.
+class Tiling {
+ public:
+  // `depth` is the number of terms in a sum.
+  Tiling(const Call& call, int64_t groups, int64_t rows, int64_t depth, int64_t columns,
+         int64_t most_rows);
+
+  int threads() const { return threads_; }
+  int64_t tile_rows() const { return tile_rows_; }
+
+  // Each thread goes along the panels of some rows before it takes the next rows.
+  void for_each(const std::function<void(int thread, const Tile& tile)>& body) const;
+
+ private:
+  int64_t groups_;
+  int64_t rows_;
+  int64_t columns_;
+  int64_t tile_rows_;
+  int threads_;
+};
+
+// The values of a tile's columns, from one for each channel or one for all. The rest are 0.
+template <typename To, typename From>
+std::array<To, kTileColumns> for_columns(const Operand& operand, int64_t channel, int64_t columns) {
+  std::array<To, kTileColumns> result{};
+  if (!operand) return result;
+  const From* values = operand.data<From>();
+  const bool is_scalar = operand.rank() == 0;
+  for (int64_t i = 0; i < columns; ++i) result[i] = values[is_scalar ? 0 : channel + i];
+  return result;
+}
+
+// Gives `stage` the call's bias, residual and output, and runs it. The tile starts at the output's
+// element `place`, which is in `channel`.
+void finish_tile(const TileRoutines& routines, const Call& call, const Tile& tile, int64_t place,
+                 int64_t channel, LastStage stage, void* sums);
+
+}  // namespace tenon::cpu

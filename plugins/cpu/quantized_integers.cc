@@ -1,0 +1,311 @@
+// IntegerMatMul and IntegerConv. A matmul is a convolution whose window is one point.
+//
+// A thread copies the windows of some output points to its scratch memory, one a row, and then
+// multiplies those by each panel of weights. oneDNN is not used: without VNNI it adds pairs of
+// products in 16 bits whatever the weights are, and those sums saturate.
+#include <algorithm>
+#include <cstring>
+#include <optional>
+
+#include "plugins/cpu/quantized_weights.h"
+
+namespace tenon::cpu {
+namespace {
+
+constexpr int kInputZero = 4;
+constexpr int kWeightZero = 5;
+constexpr int kScale = 6;
+constexpr int kResultScale = 7;
+constexpr int kResultZero = 8;
+
+constexpr int kSpatialAxes = 3;
+// The rows should stay in the second-level cache, beside a panel.
+constexpr int64_t kRowBytes = 192 << 10;
+
+int byte_at(const Operand& operand, int64_t index) {
+  return operand.dtype() == TENON_DT_INT8 ? operand.data<int8_t>()[index]
+                                          : operand.data<uint8_t>()[index];
+}
+
+// Where the rows of the product come from in the input.
+class Windows {
+ public:
+  Windows(const Call& call, const WeightShape& weights)
+      : channels_(weights.is_depthwise ? weights.columns : weights.channels),
+        pitch_(call.input(0).dim(-1)) {
+    if (!is_conv(call)) return;
+    const int spatial = call.input(0).rank() - 2;
+    for (int i = 0; i < spatial; ++i) {
+      Axis& axis = axes_[kSpatialAxes - spatial + i];
+      axis = {.size = call.input(0).dim(i + 1),
+              .count = call.output().dim(i + 1),
+              .window = call.input(1).dim(i + 2),
+              .stride = call.ints("strides")[i],
+              .dilation = call.ints("dilations")[i],
+              .low = call.ints("low")[i]};
+      is_pointwise_ = is_pointwise_ && axis.window == 1 && axis.stride == 1 && axis.low == 0 &&
+                      axis.size == axis.count;
+    }
+  }
+
+  bool is_pointwise() const { return is_pointwise_; }
+  int64_t length() const { return axes_[0].window * axes_[1].window * axes_[2].window * channels_; }
+
+  // Calls `copy(place in the input, count, place in the row)` for the runs of the window of an
+  // output point, and `clear(count, place in the row)` for those in the padding.
+  template <typename Copy, typename Clear>
+  void visit(int64_t point, const Copy& copy, const Clear& clear) const {
+    if (is_pointwise_) return copy(point * pitch_, channels_, 0);
+    std::array<int64_t, kSpatialAxes> starts{};
+    for (int i = kSpatialAxes; i-- > 0; point /= axes_[i].count)
+      starts[i] = point % axes_[i].count * axes_[i].stride - axes_[i].low;
+    const auto& [depth, height, width] = axes_;
+    const bool is_one_run = width.dilation == 1 && channels_ == pitch_ && starts[2] >= 0 &&
+                            starts[2] + width.window <= width.size;
+    const int64_t run = is_one_run ? width.window : 1;
+    int64_t place = 0;
+    for (int64_t i = 0; i < depth.window; ++i) {
+      const int64_t z = starts[0] + i * depth.dilation;
+      for (int64_t j = 0; j < height.window; ++j) {
+        const int64_t y = starts[1] + j * height.dilation;
+        for (int64_t k = 0; k < width.window; k += run, place += run * channels_) {
+          const int64_t x = starts[2] + k * width.dilation;
+          if (depth.holds(z) && height.holds(y) && width.holds(x)) {
+            copy((((point * depth.size + z) * height.size + y) * width.size + x) * pitch_,
+                 run * channels_, place);
+          } else {
+            clear(run * channels_, place);
+          }
+        }
+      }
+    }
+  }
+
+ private:
+  struct Axis {
+    bool holds(int64_t position) const { return position >= 0 && position < size; }
+
+    int64_t size = 1;
+    int64_t count = 1;  // of windows
+    int64_t window = 1;
+    int64_t stride = 1;
+    int64_t dilation = 1;
+    int64_t low = 0;
+  };
+
+  std::array<Axis, kSpatialAxes> axes_;
+  int64_t channels_;  // that are read at each tap
+  int64_t pitch_;     // from one point of the input to the next
+  bool is_pointwise_ = true;
+};
+
+// The work for one set of shapes.
+class BoundProduct {
+ public:
+  // `constant` is null if each run must pack the weights.
+  BoundProduct(const Call& call, const PackedWeights* constant)
+      : routines_(&tile_routines(is_capped_to_portable())),
+        activation_(Activation::of(call)),
+        is_conv_(is_conv(call)),
+        is_in_fours_(constant != nullptr && constant->is_in_fours()),
+        constant_(constant),
+        shape_(call),
+        windows_(call, shape_),
+        rows_(rows_of(call, shape_)),
+        // A depthwise panel reads up to 15 channels past the last.
+        stride_((windows_.length() / kTileColumns + 2) * kTileColumns),
+        tiling_(call, shape_.groups, rows_, shape_.depth(), shape_.columns,
+                std::clamp<int64_t>(kRowBytes / row_bytes(), 30, 120)) {}
+
+  std::string algorithm() const {
+    return std::string(is_in_fours_ ? "8-bit" : "16-bit") + " products, " +
+           routines_->instruction_set;
+  }
+
+  size_t scratch_size() const {
+    return tiling_.threads() * thread_bytes() +
+           (constant_ == nullptr ? shape_.bytes(shape_.usual_run()) : 0);
+  }
+
+  void operator()(const Call& call) const {
+    auto* const scratch = static_cast<int8_t*>(call.scratch());
+    int8_t* const room = scratch + tiling_.threads() * thread_bytes();
+    if (constant_ == nullptr)
+      shape_.pack(call.input(1).data<uint8_t>(), shape_.usual_run(), tiling_.threads(), room);
+    const int8_t* const weights = constant_ == nullptr ? room : constant_->data();
+    const Operand zeros = call.input(kWeightZero);
+    bool needs_row_sums = false;
+    for (int64_t i = 0, count = zeros.size(); i < count && !shape_.is_depthwise; ++i)
+      needs_row_sums = needs_row_sums || shape_.packed_zero(byte_at(zeros, i)) != 0;
+
+    const auto compute = [&](int thread, const Tile& tile) {
+      auto* const own = reinterpret_cast<int32_t*>(scratch + thread * thread_bytes());
+      int32_t* const row_sums = needs_row_sums ? own : nullptr;
+      void* const rows = own + kMostTileRows;
+      const std::array<int32_t, kTileColumns> weight_zeros = zeros_of(zeros, tile);
+      alignas(64) std::array<int32_t, kMostTileRows * kTileColumns> sums;
+      if (is_in_fours_) {
+        multiply_bytes(call, tile, static_cast<uint8_t*>(rows), row_sums, sums.data());
+      } else {
+        multiply_centred(call, tile, weights, weight_zeros.data(), static_cast<int16_t*>(rows),
+                         row_sums, sums.data());
+      }
+      finish(call, tile, weight_zeros.data(), row_sums, sums.data());
+    };
+    tiling_.for_each(std::ref(compute));
+  }
+
+ private:
+  static int64_t rows_of(const Call& call, const WeightShape& weights) {
+    const plugin::Dims dims = call.output().dims();
+    const int64_t all = plugin::product(dims.first(dims.size() - 1));
+    return is_conv(call) ? all : all / std::max<int64_t>(weights.groups, 1);
+  }
+
+  int64_t row_bytes() const { return is_in_fours_ ? stride_ : 2 * stride_; }
+  int64_t thread_bytes() const { return 4 * kMostTileRows + tiling_.tile_rows() * row_bytes(); }
+  int64_t panel_of(const Tile& tile) const { return tile.group * shape_.panels() + tile.panel; }
+
+  // Batches follow one another, and groups lie side by side.
+  int64_t first_point(const Tile& tile) const {
+    return tile.row + (is_conv_ ? 0 : tile.group * rows_);
+  }
+  int64_t first_channel(const Tile& tile) const {
+    return tile.panel * kTileColumns + (is_conv_ ? tile.group * shape_.columns : 0);
+  }
+  const uint8_t* input_of(const Call& call, const Tile& tile) const {
+    return call.input(0).data<uint8_t>() + (is_conv_ ? tile.group * shape_.channels : 0);
+  }
+
+  std::array<int32_t, kTileColumns> zeros_of(const Operand& zero, const Tile& tile) const {
+    auto zeros = zero.dtype() == TENON_DT_INT8
+                     ? for_columns<int32_t, int8_t>(zero, first_channel(tile), tile.columns)
+                     : for_columns<int32_t, uint8_t>(zero, first_channel(tile), tile.columns);
+    for (int32_t& each : zeros) each = shape_.packed_zero(each);
+    return zeros;
+  }
+
+  // `copies` and `row_sums`, which may be null, last from one tile of a thread to the next.
+  void multiply_bytes(const Call& call, const Tile& tile, uint8_t* copies, int32_t* row_sums,
+                      int32_t* sums) const {
+    const uint8_t* input = input_of(call, tile);
+    const bool is_signed = call.input(0).dtype() == TENON_DT_INT8;
+    const int zero = byte_at(call.input(kInputZero), 0);
+    const int64_t length = windows_.length();
+    ByteRows rows = {copies, tile.rows, stride_, is_signed ? zero + 128 : zero};
+    if (windows_.is_pointwise() && !is_signed && length % 4 == 0) {
+      rows.stride = call.input(0).dim(-1);
+      rows.values = input + first_point(tile) * rows.stride;
+    } else if (tile.has_new_rows) {
+      for (int64_t row = 0; row < tile.rows; ++row) {
+        uint8_t* const out = copies + row * stride_;
+        windows_.visit(
+            first_point(tile) + row,
+            [&](int64_t from, int64_t count, int64_t to) {
+              std::memcpy(out + to, input + from, count);
+            },
+            [&](int64_t count, int64_t to) { std::memset(out + to, zero, count); });
+        std::memset(out + length, 0, kTileColumns);
+        for (int64_t i = 0; is_signed && i < length; i += kTileColumns) {
+          for (int64_t j = 0; j < kTileColumns; ++j) out[i + j] ^= 0x80;
+        }
+      }
+    }
+    if (tile.has_new_rows && row_sums != nullptr) routines_->sum_byte_rows(rows, length, row_sums);
+    routines_->multiply_fours(rows, constant_->fours(panel_of(tile)), sums);
+  }
+
+  void multiply_centred(const Call& call, const Tile& tile, const int8_t* weights,
+                        const int32_t* weight_zeros, int16_t* copies, int32_t* row_sums,
+                        int32_t* sums) const {
+    CentredRows rows = {copies, tile.rows, stride_};
+    if (tile.has_new_rows) {
+      const uint8_t* input = input_of(call, tile);
+      const bool is_signed = call.input(0).dtype() == TENON_DT_INT8;
+      const int zero = byte_at(call.input(kInputZero), 0);
+      for (int64_t row = 0; row < tile.rows; ++row) {
+        int16_t* const out = copies + row * stride_;
+        windows_.visit(
+            first_point(tile) + row,
+            [&](int64_t from, int64_t count, int64_t to) {
+              routines_->centre(input + from, is_signed, zero, count, out + to);
+            },
+            [&](int64_t count, int64_t to) { std::fill_n(out + to, count, 0); });
+        std::fill_n(out + windows_.length(), kTileColumns, 0);
+      }
+      if (row_sums != nullptr) routines_->sum_rows(rows, shape_.depth(), row_sums);
+    }
+    const int8_t* panel = weights + panel_of(tile) * shape_.panel_bytes(shape_.usual_run());
+    if (!shape_.is_depthwise)
+      return routines_->multiply_pairs(rows, panel, ceil_div(shape_.depth(), 2), sums);
+    rows.values += first_channel(tile);
+    routines_->multiply_channels(rows, shape_.columns, panel, weight_zeros, shape_.taps, sums);
+  }
+
+  void finish(const Call& call, const Tile& tile, const int32_t* weight_zeros,
+              const int32_t* row_sums, int32_t* sums) const {
+    const int64_t channel = first_channel(tile);
+    const auto scales = for_columns<float, float>(call.input(kScale), channel, tile.columns);
+    LastStage stage = {.has_integer_sums = true,
+                       .row_sums = row_sums,
+                       .zeros = weight_zeros,
+                       .scales = scales.data(),
+                       .activation = activation_};
+    if (call.input(kResultScale)) {
+      stage.result_scale = *call.input(kResultScale).data<float>();
+      stage.result_zero = static_cast<float>(byte_at(call.input(kResultZero), 0));
+    }
+    finish_tile(*routines_, call, tile, first_point(tile) * call.output().dim(-1) + channel,
+                channel, stage, sums);
+  }
+
+  const TileRoutines* routines_;
+  Activation activation_;
+  bool is_conv_;
+  bool is_in_fours_;
+  const PackedWeights* constant_;
+  WeightShape shape_;
+  Windows windows_;
+  int64_t rows_;    // in a group
+  int64_t stride_;  // of the copied rows, in elements
+  Tiling tiling_;
+};
+
+class IntegerProduct {
+ public:
+  static void accept(const Call& call) {
+    if (is_conv(call) && call.input(0).rank() > kSpatialAxes + 2)
+      plugin::decline("more than 3 spatial axes");
+    (void)Activation::of(call);
+  }
+
+  explicit IntegerProduct(const Call& call) {
+    if (const auto* codes = call.input(1).constant<uint8_t>())
+      weights_.emplace(WeightShape(call), codes);
+  }
+
+  uint64_t copied_inputs() const { return weights_ ? 1 << 1 : 0; }
+
+  Launch bind(const Call& call) const {
+    const BoundProduct product(call, weights_ ? &*weights_ : nullptr);
+    return {
+        .run = product, .scratch_size = product.scratch_size(), .algorithm = product.algorithm()};
+  }
+
+ private:
+  std::optional<PackedWeights> weights_;
+};
+
+}  // namespace
+
+void add_integer_product_kernels(Registrar& registrar) {
+  for (const auto& [op, name] :
+       {std::pair("IntegerMatMul", "integer_matmul"), {"IntegerConv", "integer_convolution"}}) {
+    registrar.add_kernel<IntegerProduct>({.op = op,
+                                          .name = name,
+                                          .flags = TENON_KERNEL_EMPTY_INPUTS,
+                                          .overwritable_inputs = 1 << kProductResidual});
+  }
+}
+
+}  // namespace tenon::cpu

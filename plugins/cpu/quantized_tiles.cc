@@ -1,0 +1,508 @@
+// Built without contraction, so that the last stage rounds as the ops that it stands for would.
+#include "plugins/cpu/quantized_tiles.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "plugins/cpu/highway_targets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "plugins/cpu/quantized_tiles.cc"
+// clang-format off
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+// clang-format on
+
+HWY_BEFORE_NAMESPACE();
+namespace tenon::cpu::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+using Floats = hn::CappedTag<float, 8>;
+using Ints = hn::RebindToSigned<Floats>;
+using Vector = hn::Vec<Floats>;
+using IntVector = hn::Vec<Ints>;
+
+constexpr int kLanes = hn::MaxLanes(Floats());
+// The columns that the registers hold at once.
+constexpr int kRegisterColumns = 2 * kLanes;
+
+HWY_INLINE Vector all(float value) { return hn::Set(Floats(), value); }
+HWY_INLINE Vector load(const float* values) { return hn::LoadU(Floats(), values); }
+HWY_INLINE IntVector load(const int32_t* values) { return hn::LoadU(Ints(), values); }
+HWY_INLINE void store(Vector vector, float* values) { hn::StoreU(vector, Floats(), values); }
+HWY_INLINE void store(IntVector vector, int32_t* values) { hn::StoreU(vector, Ints(), values); }
+
+template <typename Tag, typename T>
+HWY_INLINE hn::Vec<Tag> load_widened(Tag tag, const T* values) {
+  return hn::PromoteTo(tag, hn::LoadU(hn::Rebind<T, Tag>(), values));
+}
+
+template <typename T>
+HWY_INLINE void centre_codes(const T* codes, int zero, int64_t count, int16_t* out) {
+  const hn::CappedTag<int16_t, 16> shorts;
+  const auto step = static_cast<int64_t>(hn::Lanes(shorts));
+  if (count < step) {
+    for (int64_t i = 0; i < count; ++i) out[i] = static_cast<int16_t>(codes[i] - zero);
+    return;
+  }
+  const auto zeros = hn::Set(shorts, static_cast<int16_t>(zero));
+  for (int64_t i = 0; i + step < count; i += step)
+    hn::StoreU(hn::Sub(load_widened(shorts, codes + i), zeros), shorts, out + i);
+  const int64_t last = count - step;
+  hn::StoreU(hn::Sub(load_widened(shorts, codes + last), zeros), shorts, out + last);
+}
+
+void centre(const void* codes, bool is_signed, int zero, int64_t count, int16_t* out) {
+  if (is_signed) return centre_codes(static_cast<const int8_t*>(codes), zero, count, out);
+  centre_codes(static_cast<const uint8_t*>(codes), zero, count, out);
+}
+
+template <typename Rows>
+HWY_INLINE void sum_each_row(const Rows& rows, int64_t depth, uint32_t first, int32_t* sums) {
+  for (int64_t row = 0; row < rows.count; ++row) {
+    const auto* values = rows.values + row * rows.stride;
+    IntVector lanes = hn::Zero(Ints());
+    int64_t k = 0;
+    for (; k + kLanes <= depth; k += kLanes)
+      lanes = hn::Add(lanes, load_widened(Ints(), values + k));
+    uint32_t sum = first + hn::GetLane(hn::SumOfLanes(Ints(), lanes));
+    for (; k < depth; ++k) sum += values[k];
+    sums[row] = static_cast<int32_t>(sum);
+  }
+}
+
+void sum_rows(const CentredRows& rows, int64_t depth, int32_t* sums) {
+  sum_each_row(rows, depth, 0, sums);
+}
+
+void sum_byte_rows(const ByteRows& rows, int64_t depth, int32_t* sums) {
+  sum_each_row(rows, depth, static_cast<uint32_t>(-rows.zero * depth), sums);
+}
+
+#if HWY_TARGET == HWY_AVX2
+using Shorts = hn::Repartition<int16_t, Ints>;
+
+// In assembly, because GCC spills the sums or copies them at each step.
+HWY_INLINE void add_pair_products(hn::Vec<Shorts> x, hn::Vec<Shorts> weights, IntVector& sum) {
+  IntVector products;
+  asm("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0"
+      : "+x"(sum.raw), "=x"(products.raw)
+      : "x"(x.raw), "x"(weights.raw));
+}
+
+template <int kRows>
+void multiply_pair_rows(const int16_t* rows, int64_t stride, const int8_t* panel, int64_t pairs,
+                        int32_t* tile) {
+  std::array<IntVector, kRows> left;
+  std::array<IntVector, kRows> right;
+#pragma GCC unroll 6
+  for (int i = 0; i < kRows; ++i) left[i] = right[i] = hn::Zero(Ints());
+#pragma GCC unroll 2
+  for (int64_t k = 0; k < pairs; ++k, panel += 2 * kTileColumns) {
+    const auto left_weights = load_widened(Shorts(), panel);
+    const auto right_weights = load_widened(Shorts(), panel + kTileColumns);
+#pragma GCC unroll 6
+    for (int i = 0; i < kRows; ++i) {
+      int32_t pair = 0;
+      std::memcpy(&pair, rows + i * stride + 2 * k, sizeof pair);
+      const auto x = hn::BitCast(Shorts(), hn::Set(Ints(), pair));
+      add_pair_products(x, left_weights, left[i]);
+      add_pair_products(x, right_weights, right[i]);
+    }
+  }
+#pragma GCC unroll 6
+  for (int i = 0; i < kRows; ++i) {
+    store(left[i], tile + i * kTileColumns);
+    store(right[i], tile + i * kTileColumns + kLanes);
+  }
+}
+
+void multiply_pairs(const CentredRows& rows, const int8_t* panel, int64_t pairs, int32_t* tile) {
+  constexpr std::array kByRows = {multiply_pair_rows<1>, multiply_pair_rows<2>,
+                                  multiply_pair_rows<3>, multiply_pair_rows<4>,
+                                  multiply_pair_rows<5>, multiply_pair_rows<6>};
+  for (int64_t row = 0; row < rows.count; row += kRegisterRows) {
+    kByRows[std::min(rows.count - row, kRegisterRows) - 1](
+        rows.values + row * rows.stride, rows.stride, panel, pairs, tile + row * kTileColumns);
+  }
+}
+
+HWY_INLINE void add_four_products(IntVector x, IntVector weights, hn::Vec<Shorts> ones,
+                                  IntVector& sum) {
+  IntVector products;
+  asm("vpmaddubsw %3, %2, %1\n\tvpmaddwd %4, %1, %1\n\tvpaddd %1, %0, %0"
+      : "+x"(sum.raw), "=&x"(products.raw)
+      : "x"(x.raw), "x"(weights.raw), "x"(ones.raw));
+}
+
+template <int kRows>
+void multiply_four_rows(const uint8_t* rows, int64_t stride, int zero, const FoursPanel& panel,
+                        int32_t* tile) {
+  std::array<IntVector, kRows> left;
+  std::array<IntVector, kRows> right;
+#pragma GCC unroll 5
+  for (int i = 0; i < kRows; ++i) {
+    left[i] = hn::Mul(load(panel.column_sums), hn::Set(Ints(), -zero));
+    right[i] = hn::Mul(load(panel.column_sums + kLanes), hn::Set(Ints(), -zero));
+  }
+  const auto ones = hn::Set(Shorts(), 1);
+  const auto add_step = [&](const int8_t* step, int64_t k) HWY_ATTR __attribute__((always_inline)) {
+    const IntVector left_weights = load(reinterpret_cast<const int32_t*>(step));
+    const IntVector right_weights = load(reinterpret_cast<const int32_t*>(step) + kLanes);
+#pragma GCC unroll 5
+    for (int i = 0; i < kRows; ++i) {
+      int32_t four = 0;
+      std::memcpy(&four, rows + i * stride + 4 * k, sizeof four);
+      const IntVector x = hn::Set(Ints(), four);
+      add_four_products(x, left_weights, ones, left[i]);
+      add_four_products(x, right_weights, ones, right[i]);
+    }
+  };
+  for (int64_t k = 0; k < panel.steps; ++k) add_step(panel.weights + 4 * kTileColumns * k, k);
+  for (int64_t k = 0; k < panel.extras; ++k)
+    add_step(panel.extra_weights + 4 * kTileColumns * k, panel.extra_steps[k]);
+#pragma GCC unroll 5
+  for (int i = 0; i < kRows; ++i) {
+    store(left[i], tile + i * kTileColumns);
+    store(right[i], tile + i * kTileColumns + kLanes);
+  }
+}
+
+void multiply_fours(const ByteRows& rows, const FoursPanel& panel, int32_t* tile) {
+  constexpr std::array kByRows = {multiply_four_rows<1>, multiply_four_rows<2>,
+                                  multiply_four_rows<3>, multiply_four_rows<4>,
+                                  multiply_four_rows<5>};
+  for (int64_t row = 0; row < rows.count; row += std::ssize(kByRows)) {
+    kByRows[std::min(rows.count - row, std::ssize(kByRows)) - 1](
+        rows.values + row * rows.stride, rows.stride, rows.zero, panel, tile + row * kTileColumns);
+  }
+}
+#else
+void multiply_fours(const ByteRows& rows, const FoursPanel& panel, int32_t* tile) {
+  for (int64_t row = 0; row < rows.count; ++row) {
+    std::array<uint32_t, kTileColumns> sums{};
+    const auto add_step = [&](const int8_t* step, int64_t k) {
+      const uint8_t* x = rows.values + row * rows.stride + 4 * k;
+      for (int64_t i = 0; i < 4 * kTileColumns; ++i)
+        sums[i / 4] += (x[i % 4] - rows.zero) * step[i];
+    };
+    for (int64_t k = 0; k < panel.steps; ++k) add_step(panel.weights + 4 * kTileColumns * k, k);
+    for (int64_t k = 0; k < panel.extras; ++k)
+      add_step(panel.extra_weights + 4 * kTileColumns * k, panel.extra_steps[k]);
+    std::ranges::copy(sums, tile + row * kTileColumns);
+  }
+}
+
+void multiply_pairs(const CentredRows& rows, const int8_t* panel, int64_t pairs, int32_t* tile) {
+  for (int64_t row = 0; row < rows.count; ++row) {
+    std::array<uint32_t, kTileColumns> sums{};
+    for (int64_t k = 0; k < pairs; ++k) {
+      const int16_t* x = rows.values + row * rows.stride + 2 * k;
+      const int8_t* weights = panel + 2 * k * kTileColumns;
+      for (int64_t i = 0; i < kTileColumns; ++i)
+        sums[i] += x[0] * weights[2 * i] + x[1] * weights[2 * i + 1];
+    }
+    std::ranges::copy(sums, tile + row * kTileColumns);
+  }
+}
+#endif
+
+void multiply_channels(const CentredRows& rows, int64_t channels, const int8_t* panel,
+                       const int32_t* zeros, int64_t taps, int32_t* tile) {
+  std::fill_n(tile, rows.count * kTileColumns, 0);
+  for (int64_t column = 0; column < kTileColumns; column += kLanes) {
+    // Three taps at a time, which is a row of the usual window.
+    for (int64_t tap = 0; tap < taps; tap += 3) {
+      std::array<IntVector, 3> weights;
+      std::array<const int16_t*, 3> x{};
+      for (int i = 0; i < 3; ++i) {
+        const int64_t own = std::min(tap + i, taps - 1);
+        const IntVector codes = load_widened(Ints(), panel + own * kTileColumns + column);
+        weights[i] = tap + i < taps ? hn::Sub(codes, load(zeros + column)) : hn::Zero(Ints());
+        x[i] = rows.values + own * channels + column;
+      }
+      for (int64_t row = 0; row < rows.count; ++row) {
+        int32_t* place = tile + row * kTileColumns + column;
+        IntVector sum = load(place);
+#pragma GCC unroll 3
+        for (int i = 0; i < 3; ++i)
+          sum = hn::Add(sum, hn::Mul(load_widened(Ints(), x[i] + row * rows.stride), weights[i]));
+        store(sum, place);
+      }
+    }
+  }
+}
+
+// The products with block-quantised weights, for one form of code.
+template <int kBits, bool kHasValues, bool kHasZeros>
+class Blocks {
+ public:
+  static void multiply(const float* x, int64_t rows, int64_t depth, const BlockPanel& panel,
+                       float* tile);
+
+ private:
+  static constexpr int kPerWord = 32 / kBits;
+
+  static HWY_INLINE Vector centred(const BlockPanel& panel, const uint32_t* words, int position,
+                                   Vector zero) {
+    const IntVector word = load(reinterpret_cast<const int32_t*>(words));
+    const IntVector code =
+        hn::ShiftRight<32 - kBits>(hn::ShiftLeftSame(word, 32 - kBits * (position + 1)));
+    Vector value = hn::ConvertTo(Floats(), code);
+    if constexpr (kHasValues) {
+      value =
+          hn::GatherIndex(Floats(), panel.values, hn::And(code, hn::Set(Ints(), (1 << kBits) - 1)));
+    }
+    return kHasZeros ? hn::Sub(value, zero) : value;
+  }
+
+  static HWY_INLINE Vector zero_at(const BlockPanel& panel, int64_t place) {
+    return kHasZeros ? load(panel.zeros + place) : hn::Zero(Floats());
+  }
+
+  // The codes go from memory to the sums, and a scale is applied once to each block's.
+  static void multiply_row(const float* x, int64_t depth, const BlockPanel& panel, int64_t column,
+                           float* out) {
+    std::array<Vector, 2> totals = {hn::Zero(Floats()), hn::Zero(Floats())};
+    for (int64_t block = 0, k = 0; k < depth; ++block, k += panel.block) {
+      const int64_t place = block * kTileColumns + column;
+      const std::array<Vector, 2> zeros = {zero_at(panel, place), zero_at(panel, place + kLanes)};
+      const uint32_t* words = panel.words + block * panel.words_per_block * kTileColumns + column;
+      // Odd and even codes have their own sums, so that fewer steps wait for the one before.
+      std::array<Vector, 4> sums;
+      sums.fill(hn::Zero(Floats()));
+      const auto add_word = [&](const float* factors) HWY_ATTR {
+#pragma GCC unroll 32
+        for (int i = 0; i < 2 * kPerWord; ++i) {
+          const Vector weights = centred(panel, words + i % 2 * kLanes, i / 2, zeros[i % 2]);
+          sums[i % 4] = hn::MulAdd(all(factors[i / 2]), weights, sums[i % 4]);
+        }
+      };
+      const int64_t end = k + std::min(panel.block, depth - k);
+      std::array<float, kPerWord> tail;
+      for (int64_t i = k; i < end; i += kPerWord, words += kTileColumns) {
+        const float* factors = x + i;
+        if (HWY_UNLIKELY(end - i < kPerWord)) {
+          for (int j = 0; j < kPerWord; ++j) tail[j] = i + j < end ? x[i + j] : 0;
+          factors = tail.data();
+        }
+        add_word(factors);
+      }
+      totals[0] = hn::MulAdd(hn::Add(sums[0], sums[2]), load(panel.scales + place), totals[0]);
+      totals[1] =
+          hn::MulAdd(hn::Add(sums[1], sums[3]), load(panel.scales + place + kLanes), totals[1]);
+    }
+    store(totals[0], out + column);
+    store(totals[1], out + column + kLanes);
+  }
+
+  // Writes [kPerWord, 16] weights.
+  static HWY_INLINE void decode(const BlockPanel& panel, int64_t block, const uint32_t* words,
+                                float* out) {
+    for (int64_t column = 0; column < kTileColumns; column += kLanes) {
+      const Vector scale = load(panel.scales + block * kTileColumns + column);
+      const Vector zero = zero_at(panel, block * kTileColumns + column);
+#pragma GCC unroll 16
+      for (int i = 0; i < kPerWord; ++i) {
+        store(hn::Mul(centred(panel, words + column, i, zero), scale),
+              out + i * kTileColumns + column);
+      }
+    }
+  }
+};
+
+// tile += x * weights, over `count` elements of the depth
+template <int kRows>
+void add_float_rows(const float* x, int64_t stride, const float* weights, int64_t count,
+                    float* tile) {
+  std::array<Vector, kRows> left;
+  std::array<Vector, kRows> right;
+#pragma GCC unroll 6
+  for (int i = 0; i < kRows; ++i) {
+    left[i] = load(tile + i * kTileColumns);
+    right[i] = load(tile + i * kTileColumns + kLanes);
+  }
+#pragma GCC unroll 2
+  for (int64_t k = 0; k < count; ++k, weights += kTileColumns) {
+    const Vector left_weights = load(weights);
+    const Vector right_weights = load(weights + kLanes);
+#pragma GCC unroll 6
+    for (int i = 0; i < kRows; ++i) {
+      const Vector factor = all(x[i * stride + k]);
+      left[i] = hn::MulAdd(factor, left_weights, left[i]);
+      right[i] = hn::MulAdd(factor, right_weights, right[i]);
+    }
+  }
+#pragma GCC unroll 6
+  for (int i = 0; i < kRows; ++i) {
+    store(left[i], tile + i * kTileColumns);
+    store(right[i], tile + i * kTileColumns + kLanes);
+  }
+}
+
+void add_floats(const float* x, int64_t rows, int64_t stride, const float* weights, int64_t count,
+                float* tile) {
+  constexpr std::array kByRows = {add_float_rows<1>, add_float_rows<2>, add_float_rows<3>,
+                                  add_float_rows<4>, add_float_rows<5>, add_float_rows<6>};
+  for (int64_t row = 0; row < rows; row += kRegisterRows) {
+    for (int64_t column = 0; column < kTileColumns; column += kRegisterColumns) {
+      kByRows[std::min(rows - row, kRegisterRows) - 1](x + row * stride, stride, weights + column,
+                                                       count, tile + row * kTileColumns + column);
+    }
+  }
+}
+
+template <int kBits, bool kHasValues, bool kHasZeros>
+void Blocks<kBits, kHasValues, kHasZeros>::multiply(const float* x, int64_t rows, int64_t depth,
+                                                    const BlockPanel& panel, float* tile) {
+  // Past this, decoding the weights once costs less than decoding them for each row.
+  constexpr int64_t kMostDirectRows = 3;
+  if (rows <= kMostDirectRows) {
+    for (int64_t row = 0; row < rows; ++row) {
+      for (int64_t column = 0; column < kTileColumns; column += kRegisterColumns)
+        multiply_row(x + row * depth, depth, panel, column, tile + row * kTileColumns);
+    }
+    return;
+  }
+  // As many weights are floats at a time as the first-level cache has room for.
+  constexpr int64_t kDecoded = 256;
+  HWY_ALIGN std::array<float, (kDecoded + kPerWord) * kTileColumns> weights;
+  std::fill_n(tile, rows * kTileColumns, 0.0F);
+  int64_t count = 0;
+  for (int64_t block = 0, k = 0; k < depth; ++block) {
+    const uint32_t* words = panel.words + block * panel.words_per_block * kTileColumns;
+    for (const int64_t end = k + std::min(panel.block, depth - k); k < end; words += kTileColumns) {
+      decode(panel, block, words, weights.data() + count * kTileColumns);
+      const int64_t step = std::min<int64_t>(kPerWord, end - k);
+      count += step;
+      k += step;
+      if (count < kDecoded && k < depth) continue;
+      add_floats(x + k - count, rows, depth, weights.data(), count, tile);
+      count = 0;
+    }
+  }
+}
+
+template <int kBits>
+auto* for_integers(const BlockPanel& panel) {
+  return panel.zeros != nullptr ? Blocks<kBits, false, true>::multiply
+                                : Blocks<kBits, false, false>::multiply;
+}
+
+void multiply_blocks(const float* x, int64_t rows, int64_t depth, const BlockPanel& panel,
+                     float* tile) {
+  auto* multiply = for_integers<16>(panel);
+  if (panel.bits == 2) multiply = for_integers<2>(panel);
+  if (panel.bits == 4) multiply = for_integers<4>(panel);
+  if (panel.bits == 8) multiply = for_integers<8>(panel);
+  if (panel.values != nullptr)
+    multiply = panel.bits == 4 ? Blocks<4, true, true>::multiply : Blocks<8, true, true>::multiply;
+  multiply(x, rows, depth, panel, tile);
+}
+
+HWY_INLINE IntVector integer_sums(const void* tile, const LastStage& stage, int64_t row,
+                                  int64_t column) {
+  const IntVector sums = load(static_cast<const int32_t*>(tile) + row * kTileColumns + column);
+  if (stage.row_sums == nullptr) return sums;
+  return hn::Sub(sums, hn::Mul(hn::Set(Ints(), stage.row_sums[row]), load(stage.zeros + column)));
+}
+
+HWY_INLINE Vector before_activation(const void* tile, const LastStage& stage, int64_t row,
+                                    int64_t column) {
+  Vector y = stage.has_integer_sums
+                 ? hn::Mul(hn::ConvertTo(Floats(), integer_sums(tile, stage, row, column)),
+                           load(stage.scales + column))
+                 : load(static_cast<const float*>(tile) + row * kTileColumns + column);
+  y = hn::Add(y, load(stage.bias + column));
+  if (stage.residual != nullptr) y = hn::Add(y, load(stage.residual + row * stage.stride + column));
+  return y;
+}
+
+// NaN stays.
+HWY_INLINE Vector clamped(Vector y, float low, float high) {
+  y = hn::IfThenElse(hn::Lt(y, all(low)), all(low), y);
+  return hn::IfThenElse(hn::Gt(y, all(high)), all(high), y);
+}
+
+template <typename T>
+HWY_INLINE void store_result(Vector y, const LastStage& stage, T* out) {
+  if constexpr (std::is_same_v<T, float>) {
+    store(y, out);
+  } else {
+    y = hn::Add(hn::Round(hn::Div(y, all(stage.result_scale))), all(stage.result_zero));
+    const hn::Rebind<T, Floats> bytes;
+    const IntVector whole = hn::ConvertTo(Ints(), hn::IfThenElseZero(hn::Eq(y, y), y));
+    // The demotion saturates, by way of 16 bits.
+    hn::StoreU(hn::DemoteTo(bytes, hn::Min(whole, hn::Set(Ints(), 255))), bytes, out);
+  }
+}
+
+// The stage is a copy, so that no store can be taken to change it.
+template <typename T>
+void finish_as(void* tile, const LastStage stage) {
+  auto* floats = static_cast<float*>(tile);
+  const Activation& activation = stage.activation;
+  const bool is_clamp = activation.is_clamp();
+  if (!is_clamp) {
+    for (int64_t row = 0; row < stage.rows; ++row) {
+      for (int64_t column = 0; column < kTileColumns; column += kLanes)
+        store(before_activation(tile, stage, row, column), floats + row * kTileColumns + column);
+    }
+    activate(Activation(activation), floats, stage.rows * kTileColumns);
+  }
+  for (int64_t row = 0; row < stage.rows; ++row) {
+#pragma GCC unroll 2
+    for (int64_t column = 0; column < kTileColumns; column += kLanes) {
+      Vector y = is_clamp ? before_activation(tile, stage, row, column)
+                          : load(floats + row * kTileColumns + column);
+      if (is_clamp && activation.kind != Activation::kNone)
+        y = clamped(y, activation.low, activation.high);
+      store_result(y, stage, static_cast<T*>(stage.output) + row * stage.stride + column);
+    }
+  }
+}
+
+void finish(void* tile, const LastStage& stage) {
+  if (stage.dtype == TENON_DT_FLOAT) return finish_as<float>(tile, stage);
+  if (stage.dtype == TENON_DT_INT8) return finish_as<int8_t>(tile, stage);
+  if (stage.dtype == TENON_DT_UINT8) return finish_as<uint8_t>(tile, stage);
+  for (int64_t row = 0; row < stage.rows; ++row) {
+    for (int64_t column = 0; column < kTileColumns; column += kLanes) {
+      store(integer_sums(tile, stage, row, column),
+            static_cast<int32_t*>(stage.output) + row * stage.stride + column);
+    }
+  }
+}
+
+}  // namespace
+
+const TileRoutines* routines_of_target() {
+  static const TileRoutines routines = {HWY_TARGET == HWY_AVX2 ? "AVX2" : "portable",
+                                        centre,
+                                        sum_rows,
+                                        multiply_pairs,
+                                        sum_byte_rows,
+                                        multiply_fours,
+                                        multiply_channels,
+                                        multiply_blocks,
+                                        finish};
+  return &routines;
+}
+
+}  // namespace tenon::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tenon::cpu {
+
+HWY_EXPORT(routines_of_target);
+
+const TileRoutines& tile_routines(bool is_portable) {
+  return *(is_portable ? HWY_STATIC_DISPATCH(routines_of_target)()
+                       : HWY_DYNAMIC_DISPATCH(routines_of_target)());
+}
+
+}  // namespace tenon::cpu
+#endif
