@@ -31,7 +31,7 @@ nb::object from_output(const Tensor& tensor, bool on_device) {
   if (!is_sequence(tensor)) return on_device ? nb::cast(tensor) : to_numpy(tensor);
   nb::list elements;
   for (const Tensor& element : unwrap(sequence_elements(tensor))) elements.append(from_output(element, on_device));
-  return std::move(elements);
+  return elements;
 }
 
 // One for each input of the model, and empty where the caller gave none.
