@@ -3,7 +3,10 @@
 import numpy as np
 import onnx
 import pytest
-from support.one_node import OneNode, by_onnx_runtime, by_reference, given, integers
+from support.command import floats, parse_model
+from support.one_node import WAYS, OneNode, by_onnx_runtime, by_reference, given, integers
+
+import tenon
 
 # Batch, queries, new keys and past keys.
 SIZES = [
@@ -102,6 +105,23 @@ def test_a_query_that_may_see_no_key_gives_zeros(mask, attributes):
     expected = [np.array([2, 0], np.float32).reshape(1, 1, 2, 1)]
     node = OneNode("Attention", [zeros, zeros, values, mask], opset=23, **attributes)
     node.check([{}], lambda *_: expected)
+
+
+@pytest.mark.parametrize("way", WAYS, ids=str)
+@pytest.mark.parametrize(
+    ("weights", "blind"), [("Identity(p)", np.nan), ("Where(is_nan, zero, p)", 0)]
+)
+def test_written_out_attention_keeps_its_formula_for_a_query_that_sees_no_key(weights, blind, way):
+    text = f"""(float[1,1,2,1] q, float[1,1,2,1] k, float[1,1,2,1] v, float[2,2] mask)
+        => (float[] y) <float zero = {{0}}> {{
+            t = Transpose<perm = [0, 1, 3, 2]>(k)  s = MatMul(q, t)  m = Add(s, mask)
+            p = Softmax(m)  is_nan = IsNaN(p)  w = {weights}  y = MatMul(w, v) }}"""
+    model = tenon.load(parse_model(text, 23).SerializeToString(), threads=1, **way)
+    zeros, values = (floats(*column).reshape(1, 1, 2, 1) for column in [(0, 0), (1, 3)])
+    mask = floats(0, 0, -np.inf, -np.inf).reshape(2, 2)
+    y = model.run({"q": zeros, "k": zeros, "v": values, "mask": mask})["y"]
+    np.testing.assert_array_equal(y.ravel(), [2, blind])
+    assert way != WAYS[0] or len(model.explain()) == 1
 
 
 def test_a_long_row_whose_first_keys_are_all_masked():
@@ -250,3 +270,48 @@ def test_causal_convolution(activation, optional):
 def test_causal_convolution_of_no_tokens_keeps_its_state():
     node = OneNode("CausalConvWithState", ["2, 5, n", "5, 1, 4", None, "2, 5, 3"], ("y", "s"), 27)
     node.check([{"n": 0}], lambda model, feeds: [feeds["x0"], feeds["x3"]])
+
+
+def linear_attention(optional, **attributes):
+    def small(random, shape, sizes):  # as normalised keys are, so that the state stays bounded
+        return random.uniform(-0.4, 0.4, shape).astype(np.float32)
+
+    inputs = [dims and (dims, small) for dims in ["b, n, 32", "b, n, 16", "b, n, 6", *optional]]
+    heads = {"q_num_heads": 4, "kv_num_heads": 2}
+    return OneNode("LinearAttention", inputs, ("y", "state"), opset=27, **heads | attributes)
+
+
+@pytest.mark.parametrize("past", [None, "b, 2, 8, 3"])
+@pytest.mark.parametrize(
+    ("gates", "attributes"),
+    [
+        ([], {"update_rule": "linear", "scale": 0.5}),
+        (["b, n, 16"], {"update_rule": "gated"}),
+        ([None, "b, n, 1"], {"update_rule": "delta"}),
+        (["b, n, 2", "b, n, 2"], {}),
+    ],
+)
+def test_linear_attention(past, gates, attributes):
+    linear_attention([past, *gates], **attributes).check(SIZES, by_reference)
+
+
+def test_linear_attention_to_no_tokens_keeps_its_state():
+    node = linear_attention(["b, 2, 8, 3"], update_rule="linear")
+    nothing = np.zeros((2, 0, 12), np.float32)
+    node.check([{"b": 2, "n": 0}], lambda model, feeds: [nothing, feeds["x3"]])
+
+
+@pytest.mark.parametrize(
+    ("optional", "attributes", "message"),
+    [
+        ([], {"update_rule": "hebbian"}, "hebbian"),
+        ([], {}, "needs decay"),
+        ([None, None, "b, n, 2"], {"update_rule": "linear"}, "takes no beta"),
+        ([None, "b, n, 4"], {"update_rule": "gated"}, "expected decay"),
+        ([None, None, "b, n, 4"], {"update_rule": "delta"}, "expected beta"),
+        (["b, 2, 3, 8"], {"update_rule": "linear"}, "expected a past_state"),
+        ([], {"update_rule": "linear", "q_num_heads": 1}, "no multiple"),
+    ],
+)
+def test_linear_attention_refuses(optional, attributes, message):
+    linear_attention(optional, **attributes).refuses(message, SIZES[0])
