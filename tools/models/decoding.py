@@ -14,11 +14,13 @@ def configuration(repository: str) -> Any:
     return json.loads(download(repository, "config.json").read_text())
 
 
-def empty_cache(parts: list[str], layers: int, shape: tuple[int, int, int, int]) -> Arrays:
+def empty_cache(layers: int, shape: tuple[int, ...], with_encoder: bool = False) -> Arrays:
+    sides = ["decoder.", "encoder."] if with_encoder else [""]
     return {
-        f"past_key_values.{layer}.{part}": np.zeros(shape, np.float32)
+        f"past_key_values.{layer}.{side}{part}": np.zeros(shape, np.float32)
         for layer in range(layers)
-        for part in parts
+        for side in sides
+        for part in ("key", "value")
     }
 
 

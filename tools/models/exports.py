@@ -12,33 +12,37 @@ from pathlib import Path
 from model_zoo import UnavailableError, cache_folder, download
 
 
-def exported(name: str, write: Callable[..., None], *arguments: str) -> Path:
-    """The folder that `write(folder, *arguments)` has filled.
+def run_exporter(module: str, function: str, folder: Path, *arguments: str) -> None:
+    """Calls `function(folder, *arguments)` in a process of its own.
 
-    `write` is a module's own function. It runs in a process of its own, which sees the packages of
-    tools/requirements/exporters.txt ahead of the peers', whose versions they conflict with.
+    That sees the packages of tools/requirements/exporters.txt ahead of the peers', whose versions
+    they conflict with.
     """
+    exporters = cache_folder() / "exporters"
+    if importlib.util.find_spec("torch") is None or not exporters.exists():
+        raise UnavailableError(f"exporting {folder.name} needs PyTorch: run ./dev models once")
+    search_path = os.pathsep.join([str(Path(__file__).parents[1]), str(exporters)])
+    result = subprocess.run(
+        [sys.executable, "-m", __name__, module, function, str(folder), *arguments],
+        env=os.environ | {"PYTHONPATH": search_path},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+    if result.returncode != 0:
+        raise RuntimeError(f"exporting {folder.name} failed:\n{result.stdout[-4000:]}")
+
+
+def exported(name: str, write: Callable[..., None], *arguments: str) -> Path:
+    """The folder that `write(folder, *arguments)`, a module's own function, has filled."""
     folder = cache_folder() / "models" / name
     if folder.exists():
         return folder
-    exporters = cache_folder() / "exporters"
-    if importlib.util.find_spec("torch") is None or not exporters.exists():
-        raise UnavailableError(f"exporting {name} needs PyTorch: run ./dev models once")
-    search_path = os.pathsep.join([str(Path(__file__).parents[1]), str(exporters)])
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
         partial = Path(scratch) / name
         partial.mkdir()
-        call = [write.__module__, write.__name__, str(partial), *arguments]
-        result = subprocess.run(
-            [sys.executable, "-m", __name__, *call],
-            env=os.environ | {"PYTHONPATH": search_path},
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-        )
-        if result.returncode != 0:
-            raise RuntimeError(f"exporting {name} failed:\n{result.stdout[-4000:]}")
+        run_exporter(write.__module__, write.__name__, partial, *arguments)
         partial.replace(folder)
     return folder
 

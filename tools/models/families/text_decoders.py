@@ -17,20 +17,19 @@ SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
 T5 = "google-t5/t5-small"
 
 
-def cache_for(repository: str, batch: int, length: int = 0) -> Arrays:
-    config = configuration(repository)
+def cache_for(config: Any, batch: int, length: int = 0) -> Arrays:
     if config["model_type"] == "gpt2":
         layers, heads = config["n_layer"], config["n_head"]
         size = config["n_embd"] // heads
     else:
         layers, heads = config["num_hidden_layers"], config["num_key_value_heads"]
         size = config["hidden_size"] // config["num_attention_heads"]
-    return empty_cache(["key", "value"], layers, (batch, heads, length, size))
+    return empty_cache(layers, (batch, heads, length, size))
 
 
 def generate(repository: str, prompts: Sequence[str], steps: int, run: Run) -> Arrays:
     tokens = text.padded(repository, prompts, on_left=True)
-    return continued(run, tokens, cache_for(repository, len(prompts)), steps)
+    return continued(run, tokens, cache_for(configuration(repository), len(prompts)), steps)
 
 
 def generating(repository: str) -> dict[str, Use]:
@@ -56,7 +55,7 @@ def write_by_dynamo(folder: Path, repository: str) -> None:
 
     module = torch.nn.Sequential(model).eval()
     module.forward = step
-    cache = cache_for(repository, batch=2, length=4)
+    cache = cache_for(model.config.to_dict(), batch=2, length=4)
     ids, mask, positions = (torch.ones((2, length), dtype=torch.int64) for length in (3, 7, 3))
     new, total = {0: "batch", 1: "length"}, {0: "batch", 1: "total"}
     torch.onnx.export(
@@ -81,10 +80,9 @@ def translate(sentences: Sequence[str], steps: int, encoder: Run, decoder: Run) 
     tokens = text.padded(T5, [f"translate English to German: {line}" for line in sentences])
     states = encoder(tokens)["last_hidden_state"]
     context = {"encoder_hidden_states": states, "encoder_attention_mask": tokens["attention_mask"]}
-    parts = ["decoder.key", "decoder.value", "encoder.key", "encoder.value"]
     shape = (len(sentences), config["num_heads"], 0, config["d_kv"])
     start = np.full((len(sentences), 1), config["decoder_start_token_id"])
-    cache = empty_cache(parts, config["num_layers"], shape)
+    cache = empty_cache(config["num_layers"], shape, with_encoder=True)
     return {"states": states} | decoded(decoder, context, start, cache, steps)
 
 

@@ -8,7 +8,7 @@ import model_zoo
 
 from models import text
 from models.case import Arrays, Case, Use, once
-from models.exports import from_hub
+from models.exports import exported, from_hub
 
 BERT = "google-bert/bert-base-uncased"
 DISTILBERT = "distilbert/distilbert-base-uncased"
@@ -83,11 +83,10 @@ def write_by_tf2onnx(folder: Path, repository: str) -> None:
     tf2onnx.convert.from_function(tf.function(encode), inputs, output_path=folder / "model.onnx")
 
 
-def write_fused(folder: Path, repository: str) -> None:
+def write_fused(folder: Path, source: str) -> None:
     from onnxruntime.transformers import optimizer
 
-    source = model_zoo.download(repository, "onnx/model.onnx")
-    fused = optimizer.optimize_model(str(source), "bert", opt_level=0)
+    fused = optimizer.optimize_model(source, "bert", opt_level=0)
     counts = fused.get_fused_operator_statistics()
     for op in ("Attention", "EmbedLayerNormalization", "SkipLayerNormalization", "BiasGelu"):
         if counts[op] == 0:
@@ -106,7 +105,7 @@ CASES = [
     Case(
         "minilm-fused",
         "The same after ONNX Runtime's transformer optimiser",
-        lambda: from_hub(model_zoo.MINILM, "fused", write_fused) / "model.onnx",
+        lambda: exported("minilm-fused", write_fused, str(model_zoo.minilm())) / "model.onnx",
         on_sentences(text.with_token_types, model_zoo.MINILM),
     ),
     Case(
