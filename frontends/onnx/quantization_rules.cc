@@ -1,4 +1,6 @@
 // Conversions between floats and codes, and the ops that are a float op between two of those.
+#include <algorithm>
+
 #include "frontends/onnx/quantization_parameters.h"
 #include "frontends/onnx/tensor_proto.h"
 
@@ -160,6 +162,75 @@ Value import_where(OnnxNode& node) {
   return quantized(node, y, 7, node.input(1).dtype());
 }
 
+// The float op that a node computes between its conversions, imported by that op's own rule.
+class FloatOp {
+ public:
+  FloatOp(OnnxNode& node, const char* op, int64_t opset)
+      : node_(node), proto_{.op = op, .opset = opset} {
+    for (int64_t i = 0; i < node.num_outputs(); ++i)
+      proto_.outputs.push_back(node.wants_output(i) ? node.key(cat(i)) : "");
+  }
+
+  // Gives it those of the node's attributes.
+  template <typename T>
+  FloatOp& with(const Strings& names) {
+    for (const std::string& name : names) {
+      if (const std::optional<T> value = node_.find<T>(name)) proto_.attributes[name] = *value;
+    }
+    return *this;
+  }
+
+  Values of(const Values& inputs) {
+    proto_.inputs.resize(inputs.size());
+    OnnxNode inner(proto_, node_.scope(), inputs);
+    Values results = all_rules().at(proto_.op)(inner).values;
+    inner.refuse_unread();
+    return results;
+  }
+
+ private:
+  OnnxNode& node_;
+  NodeProto proto_;
+};
+
+Value average_pool(OnnxNode& node, Value x) {
+  expect_rank_at_least(x, 3);
+  Ints perm = axis_range(0, x.rank());
+  if (node.flag("channels_last")) std::rotate(perm.begin() + 1, perm.end() - 1, perm.end());
+  const Values y = FloatOp(node, "AveragePool", 11)
+                       .with<Ints>({"kernel_shape", "strides", "pads"})
+                       .with<int64_t>({"ceil_mode", "count_include_pad"})
+                       .with<std::string>({"auto_pad"})
+                       .of({transpose(x, perm)});
+  return transpose(y[0], inverse_permutation(perm));
+}
+
+// An input whose scale and zero point are for the whole or for each column. It may be absent.
+Value real_columns(OnnxNode& node, size_t index, size_t scale, size_t zero) {
+  const Value codes = node.optional_input(index);
+  if (!codes) return {};
+  const Granularity columns(-1, 0);
+  return dequantize(codes, columns.spread(node.input(scale), codes),
+                    columns.spread(zero_point(node, zero, codes.dtype()), codes));
+}
+
+Values import_attention(OnnxNode& node) {
+  const Value x = dequantize(node.input(0), as_scalar(node.input(3)),
+                             as_scalar(zero_point(node, 6, node.input(0).dtype())));
+  return FloatOp(node, "com.microsoft.Attention", 1)
+      .with<int64_t>({"num_heads", "unidirectional", "do_rotary", "past_present_share_buffer"})
+      .with<double>({"scale", "mask_filter_value"})
+      .of({x, real_columns(node, 1, 4, 7), node.input(2), node.optional_input(5),
+           node.optional_input(8)});
+}
+
+Values import_embed_layer_norm(OnnxNode& node) {
+  Values inputs = {node.input(0), node.optional_input(1)};
+  for (size_t i = 2; i < 7; ++i) inputs.push_back(real_columns(node, i, i + 6, i + 11));
+  inputs.push_back(node.optional_input(7));
+  return FloatOp(node, "com.microsoft.EmbedLayerNormalization", 1).with<double>({"epsilon"}).of(inputs);
+}
+
 }  // namespace
 
 Values quantize_dynamically(Value x) {
@@ -190,6 +261,9 @@ RuleTable quantization_rules() {
       {"com.microsoft.QLinearSigmoid", import_unary<sigmoid>},
       {"com.microsoft.QLinearLeakyRelu", import_unary<leaky_relu>},
       {"com.microsoft.QLinearGlobalAveragePool", import_unary<global_average>},
+      {"com.microsoft.QLinearAveragePool", import_unary<average_pool>},
+      {"com.microsoft.QAttention", import_attention},
+      {"com.microsoft.QEmbedLayerNormalization", import_embed_layer_norm},
       {"com.microsoft.QLinearSoftmax", import_unary<softmax>},
       {"com.microsoft.QLinearConcat", import_concat},
       {"com.microsoft.QLinearWhere", import_where},

@@ -10,9 +10,6 @@ using plugin::Launch;
 using plugin::Operand;
 using plugin::Registrar;
 
-// Whether the option `instruction_set`, or the processor, rules out AVX2.
-bool is_capped_to_portable();
-
 void add_attention_kernel(Registrar& registrar);
 void add_convolution_kernels(Registrar& registrar);
 void add_indexing_kernels(Registrar& registrar);

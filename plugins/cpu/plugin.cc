@@ -22,19 +22,18 @@ std::string why_no_xla() {
   }
 }
 
+std::string generated_instruction_set() { return name_of(chosen_instruction_set()); }
+#else
+std::string why_no_xla() { return "the plugin is built without its compiler"; }
+std::string generated_instruction_set() { return "portable"; }
+#endif
+
 TenonCode set_option(const char* key, const char* value, TenonError* error) {
   if (std::string_view(key) != "instruction_set") {
     return tenon_fail(error, TENON_INVALID_ARGUMENT, "the plugin's only option is instruction_set");
   }
   return plugin::guard(error, [&] { choose_instruction_set(value); });
 }
-
-std::string generated_instruction_set() { return name_of(chosen_instruction_set()); }
-#else
-std::string why_no_xla() { return "the plugin is built without its compiler"; }
-constexpr decltype(TenonPluginInfo::set_option) set_option = nullptr;
-std::string generated_instruction_set() { return "portable"; }
-#endif
 
 TenonCode describe(void* /*user_data*/, int32_t index, TenonDeviceInfo* info, TenonError* error) {
   if (index > 0) return tenon_fail(error, TENON_NOT_FOUND, "there is one CPU device");
@@ -77,9 +76,6 @@ void add_plugin(const TenonHost* host) {
 }
 
 }  // namespace
-
-bool is_capped_to_portable() { return TENON_WITH_XLA && generated_instruction_set() == "portable"; }
-
 }  // namespace tenon::cpu
 
 TenonCode tenon_plugin_init(const TenonHost* host, TenonError* error) {

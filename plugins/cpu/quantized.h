@@ -4,6 +4,8 @@
 #include <array>
 #include <cstdint>
 #include <functional>
+#include <new>
+#include <vector>
 
 #include "plugins/cpu/kernels.h"
 #include "plugins/cpu/quantized_tiles.h"
@@ -25,6 +27,19 @@ inline uint32_t code_at(const void* codes, int64_t index, int bits) {
   return static_cast<const uint8_t*>(codes)[index * bits / 8] >> (index * bits % 8) &
          ((1 << bits) - 1);
 }
+
+// For vectors of packed weights, so that no load of a tile's row spans two cache lines.
+template <typename T>
+struct LineAllocator {
+  using value_type = T;
+  static constexpr std::align_val_t kLine{64};
+
+  T* allocate(size_t count) { return static_cast<T*>(::operator new(count * sizeof(T), kLine)); }
+  void deallocate(T* values, size_t /*count*/) { ::operator delete(values, kLine); }
+  bool operator==(const LineAllocator&) const = default;
+};
+template <typename T>
+using AlignedVector = std::vector<T, LineAllocator<T>>;
 
 inline int64_t ceil_div(int64_t a, int64_t b) { return a == 0 ? 0 : (a - 1) / b + 1; }
 

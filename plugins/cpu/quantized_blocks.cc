@@ -64,7 +64,7 @@ class BlockMatMul {
     scales_ = in_panels(call.input(kScale), 0);
     zeros_ = in_panels(call.input(kZero), static_cast<float>(offset));
     if (values_ == nullptr && std::ranges::all_of(zeros_, [](float zero) { return zero == 0; }))
-      zeros_ = std::vector<float>();
+      zeros_ = AlignedVector<float>();
   }
 
   static uint64_t copied_inputs() { return 1 << 1 | 1 << kScale | 1 << kZero; }
@@ -74,7 +74,7 @@ class BlockMatMul {
     const int64_t depth = x.dim(-1);
     const Tiling tiling(call, 1, plugin::product(x.dims().first(x.rank() - 1)), depth, columns_,
                         kMostTileRows);
-    const TileRoutines* routines = &tile_routines(is_capped_to_portable());
+    const TileRoutines* routines = &tile_routines();
     const LastStage stage = {.activation = Activation::of(call)};
     const auto run = [=, this](const Call& step) {
       const auto multiply = [&](int /*thread*/, const Tile& tile) {
@@ -129,9 +129,9 @@ class BlockMatMul {
     }
   }
 
-  std::vector<float> in_panels(const Operand& operand, float offset) const {
+  AlignedVector<float> in_panels(const Operand& operand, float offset) const {
     const FloatReader values(operand);
-    std::vector<float> result(panels() * blocks_ * kTileColumns);
+    AlignedVector<float> result(panels() * blocks_ * kTileColumns);
     for (int64_t column = 0; column < columns_; ++column) {
       for (int64_t block = 0; block < blocks_; ++block) {
         result[start_of(column, blocks_) + block * kTileColumns] =
@@ -159,9 +159,9 @@ class BlockMatMul {
   int bits_ = 0;
   int64_t words_per_block_ = 0;
   const float* values_ = nullptr;
-  std::vector<uint32_t> words_;
-  std::vector<float> scales_;
-  std::vector<float> zeros_;
+  AlignedVector<uint32_t> words_;
+  AlignedVector<float> scales_;
+  AlignedVector<float> zeros_;
 };
 
 }  // namespace

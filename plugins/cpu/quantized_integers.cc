@@ -104,12 +104,12 @@ class BoundProduct {
  public:
   // `constant` is null if each run must pack the weights.
   BoundProduct(const Call& call, const PackedWeights* constant)
-      : routines_(&tile_routines(is_capped_to_portable())),
+      : routines_(constant != nullptr ? &constant->routines() : &tile_routines()),
         activation_(Activation::of(call)),
         is_conv_(is_conv(call)),
-        is_in_fours_(constant != nullptr && constant->is_in_fours()),
         constant_(constant),
         shape_(call),
+        is_in_fours_(constant != nullptr ? constant->is_in_fours() : routines_->has_vnni && !shape_.is_depthwise),
         windows_(call, shape_),
         rows_(rows_of(call, shape_)),
         // A depthwise panel reads up to 15 channels past the last.
@@ -124,14 +124,14 @@ class BoundProduct {
 
   size_t scratch_size() const {
     return tiling_.threads() * thread_bytes() +
-           (constant_ == nullptr ? shape_.bytes(shape_.usual_run()) : 0);
+           (constant_ == nullptr ? shape_.bytes(run()) : 0);
   }
 
   void operator()(const Call& call) const {
     auto* const scratch = static_cast<int8_t*>(call.scratch());
     int8_t* const room = scratch + tiling_.threads() * thread_bytes();
     if (constant_ == nullptr)
-      shape_.pack(call.input(1).data<uint8_t>(), shape_.usual_run(), tiling_.threads(), room);
+      shape_.pack(call.input(1).data<uint8_t>(), run(), tiling_.threads(), room);
     const int8_t* const weights = constant_ == nullptr ? room : constant_->data();
     const Operand zeros = call.input(kWeightZero);
     bool needs_row_sums = false;
@@ -143,11 +143,12 @@ class BoundProduct {
       int32_t* const row_sums = needs_row_sums ? own : nullptr;
       void* const rows = own + kMostTileRows;
       const std::array<int32_t, kTileColumns> weight_zeros = zeros_of(zeros, tile);
+      const int8_t* const panel = weights + panel_of(tile) * shape_.panel_bytes(run());
       alignas(64) std::array<int32_t, kMostTileRows * kTileColumns> sums;
       if (is_in_fours_) {
-        multiply_bytes(call, tile, static_cast<uint8_t*>(rows), row_sums, sums.data());
+        multiply_bytes(call, tile, panel, static_cast<uint8_t*>(rows), row_sums, sums.data());
       } else {
-        multiply_centred(call, tile, weights, weight_zeros.data(), static_cast<int16_t*>(rows),
+        multiply_centred(call, tile, panel, weight_zeros.data(), static_cast<int16_t*>(rows),
                          row_sums, sums.data());
       }
       finish(call, tile, weight_zeros.data(), row_sums, sums.data());
@@ -162,8 +163,10 @@ class BoundProduct {
     return is_conv(call) ? all : all / std::max<int64_t>(weights.groups, 1);
   }
 
+  int64_t run() const { return is_in_fours_ ? 4 : shape_.usual_run(); }
   int64_t row_bytes() const { return is_in_fours_ ? stride_ : 2 * stride_; }
-  int64_t thread_bytes() const { return 4 * kMostTileRows + tiling_.tile_rows() * row_bytes(); }
+  // In whole cache lines.
+  int64_t thread_bytes() const { return 4 * kMostTileRows + ceil_div(tiling_.tile_rows() * row_bytes(), 64) * 64; }
   int64_t panel_of(const Tile& tile) const { return tile.group * shape_.panels() + tile.panel; }
 
   // Batches follow one another, and groups lie side by side.
@@ -186,7 +189,7 @@ class BoundProduct {
   }
 
   // `copies` and `row_sums`, which may be null, last from one tile of a thread to the next.
-  void multiply_bytes(const Call& call, const Tile& tile, uint8_t* copies, int32_t* row_sums,
+  void multiply_bytes(const Call& call, const Tile& tile, const int8_t* panel, uint8_t* copies, int32_t* row_sums,
                       int32_t* sums) const {
     const uint8_t* input = input_of(call, tile);
     const bool is_signed = call.input(0).dtype() == TENON_DT_INT8;
@@ -212,10 +215,11 @@ class BoundProduct {
       }
     }
     if (tile.has_new_rows && row_sums != nullptr) routines_->sum_byte_rows(rows, length, row_sums);
-    routines_->multiply_fours(rows, constant_->fours(panel_of(tile)), sums);
+    const FoursPanel fed = {.weights = panel, .steps = ceil_div(length, 4)};
+    routines_->multiply_fours(rows, constant_ != nullptr ? constant_->fours(panel_of(tile)) : fed, sums);
   }
 
-  void multiply_centred(const Call& call, const Tile& tile, const int8_t* weights,
+  void multiply_centred(const Call& call, const Tile& tile, const int8_t* panel,
                         const int32_t* weight_zeros, int16_t* copies, int32_t* row_sums,
                         int32_t* sums) const {
     CentredRows rows = {copies, tile.rows, stride_};
@@ -235,7 +239,6 @@ class BoundProduct {
       }
       if (row_sums != nullptr) routines_->sum_rows(rows, shape_.depth(), row_sums);
     }
-    const int8_t* panel = weights + panel_of(tile) * shape_.panel_bytes(shape_.usual_run());
     if (!shape_.is_depthwise)
       return routines_->multiply_pairs(rows, panel, ceil_div(shape_.depth(), 2), sums);
     rows.values += first_channel(tile);
@@ -262,9 +265,9 @@ class BoundProduct {
   const TileRoutines* routines_;
   Activation activation_;
   bool is_conv_;
-  bool is_in_fours_;
   const PackedWeights* constant_;
   WeightShape shape_;
+  bool is_in_fours_;
   Windows windows_;
   int64_t rows_;    // in a group
   int64_t stride_;  // of the copied rows, in elements

@@ -5,7 +5,10 @@
 #include <array>
 #include <cstring>
 
-#include "plugins/cpu/highway_targets.h"
+#include "plugins/cpu/instruction_set.h"
+
+// This leaves AVX-512, AVX2 and the portable baseline. Better targets have lower bits.
+#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SSE4 | (HWY_AVX3 - 1))
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "plugins/cpu/quantized_tiles.cc"
@@ -19,14 +22,25 @@ namespace tenon::cpu::HWY_NAMESPACE {
 namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
-using Floats = hn::CappedTag<float, 8>;
+using Floats = hn::CappedTag<float, kTileColumns>;
 using Ints = hn::RebindToSigned<Floats>;
 using Vector = hn::Vec<Floats>;
 using IntVector = hn::Vec<Ints>;
 
 constexpr int kLanes = hn::MaxLanes(Floats());
-// The columns that the registers hold at once.
-constexpr int kRegisterColumns = 2 * kLanes;
+// The part of a tile that the registers hold at once.
+constexpr int kVectors = kLanes == kTileColumns ? 1 : 2;
+constexpr int kRegisterColumns = kVectors * kLanes;
+constexpr int kMostRows = kVectors == 1 ? 8 : kRegisterRows;
+
+// Calls `body(first, size)` for groups of at most `kMost` rows, with the size as a constant. The
+// groups are even, since a last one of few rows would wait for its own sums.
+template <int kMost, typename Body>
+HWY_INLINE void in_row_groups(int64_t rows, const Body& body, int64_t first = 0) {
+  for (; rows - first > ((rows - first + kMost - 1) / kMost) * (kMost - 1); first += kMost)
+    body(first, std::integral_constant<int, kMost>());
+  if constexpr (kMost > 1) in_row_groups<kMost - 1>(rows, body, first);
+}
 
 HWY_INLINE Vector all(float value) { return hn::Set(Floats(), value); }
 HWY_INLINE Vector load(const float* values) { return hn::LoadU(Floats(), values); }
@@ -81,6 +95,12 @@ void sum_byte_rows(const ByteRows& rows, int64_t depth, int32_t* sums) {
   sum_each_row(rows, depth, static_cast<uint32_t>(-rows.zero * depth), sums);
 }
 
+HWY_INLINE IntVector all_words(const void* word) {
+  int32_t value = 0;
+  std::memcpy(&value, word, sizeof value);
+  return hn::Set(Ints(), value);
+}
+
 #if HWY_TARGET == HWY_AVX2
 using Shorts = hn::Repartition<int16_t, Ints>;
 
@@ -93,7 +113,7 @@ HWY_INLINE void add_pair_products(hn::Vec<Shorts> x, hn::Vec<Shorts> weights, In
 }
 
 template <int kRows>
-void multiply_pair_rows(const int16_t* rows, int64_t stride, const int8_t* panel, int64_t pairs,
+HWY_NOINLINE void multiply_pair_rows(const int16_t* rows, int64_t stride, const int8_t* panel, int64_t pairs,
                         int32_t* tile) {
   std::array<IntVector, kRows> left;
   std::array<IntVector, kRows> right;
@@ -105,9 +125,7 @@ void multiply_pair_rows(const int16_t* rows, int64_t stride, const int8_t* panel
     const auto right_weights = load_widened(Shorts(), panel + kTileColumns);
 #pragma GCC unroll 6
     for (int i = 0; i < kRows; ++i) {
-      int32_t pair = 0;
-      std::memcpy(&pair, rows + i * stride + 2 * k, sizeof pair);
-      const auto x = hn::BitCast(Shorts(), hn::Set(Ints(), pair));
+      const auto x = hn::BitCast(Shorts(), all_words(rows + i * stride + 2 * k));
       add_pair_products(x, left_weights, left[i]);
       add_pair_products(x, right_weights, right[i]);
     }
@@ -120,64 +138,75 @@ void multiply_pair_rows(const int16_t* rows, int64_t stride, const int8_t* panel
 }
 
 void multiply_pairs(const CentredRows& rows, const int8_t* panel, int64_t pairs, int32_t* tile) {
-  constexpr std::array kByRows = {multiply_pair_rows<1>, multiply_pair_rows<2>,
-                                  multiply_pair_rows<3>, multiply_pair_rows<4>,
-                                  multiply_pair_rows<5>, multiply_pair_rows<6>};
-  for (int64_t row = 0; row < rows.count; row += kRegisterRows) {
-    kByRows[std::min(rows.count - row, kRegisterRows) - 1](
-        rows.values + row * rows.stride, rows.stride, panel, pairs, tile + row * kTileColumns);
+  in_row_groups<kMostRows>(rows.count, [&](int64_t row, auto count) {
+    multiply_pair_rows<count>(rows.values + row * rows.stride, rows.stride, panel, pairs,
+                              tile + row * kTileColumns);
+  });
+}
+#else
+void multiply_pairs(const CentredRows& rows, const int8_t* panel, int64_t pairs, int32_t* tile) {
+  for (int64_t row = 0; row < rows.count; ++row) {
+    std::array<uint32_t, kTileColumns> sums{};
+    for (int64_t k = 0; k < pairs; ++k) {
+      const int16_t* x = rows.values + row * rows.stride + 2 * k;
+      const int8_t* weights = panel + 2 * k * kTileColumns;
+      for (int64_t i = 0; i < kTileColumns; ++i)
+        sums[i] += x[0] * weights[2 * i] + x[1] * weights[2 * i + 1];
+    }
+    std::ranges::copy(sums, tile + row * kTileColumns);
   }
 }
+#endif
 
-HWY_INLINE void add_four_products(IntVector x, IntVector weights, hn::Vec<Shorts> ones,
-                                  IntVector& sum) {
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
+HWY_INLINE void add_four_products(IntVector x, IntVector weights, IntVector& sum) {
+#if HWY_TARGET == HWY_AVX3
+  asm("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(x.raw), "v"(weights.raw));
+#else
   IntVector products;
   asm("vpmaddubsw %3, %2, %1\n\tvpmaddwd %4, %1, %1\n\tvpaddd %1, %0, %0"
       : "+x"(sum.raw), "=&x"(products.raw)
-      : "x"(x.raw), "x"(weights.raw), "x"(ones.raw));
+      : "x"(x.raw), "x"(weights.raw), "x"(hn::Set(Shorts(), 1).raw));
+#endif
 }
 
+// Each sum starts as `first` says for its column.
 template <int kRows>
-void multiply_four_rows(const uint8_t* rows, int64_t stride, int zero, const FoursPanel& panel,
-                        int32_t* tile) {
-  std::array<IntVector, kRows> left;
-  std::array<IntVector, kRows> right;
-#pragma GCC unroll 5
-  for (int i = 0; i < kRows; ++i) {
-    left[i] = hn::Mul(load(panel.column_sums), hn::Set(Ints(), -zero));
-    right[i] = hn::Mul(load(panel.column_sums + kLanes), hn::Set(Ints(), -zero));
-  }
-  const auto ones = hn::Set(Shorts(), 1);
+HWY_NOINLINE void multiply_four_rows(const uint8_t* rows, int64_t stride, const int32_t* first,
+                                     const FoursPanel& panel, int32_t* tile) {
+  std::array<IntVector, kRows * kVectors> sums;
+#pragma GCC unroll 16
+  for (int i = 0; i < kRows * kVectors; ++i) sums[i] = load(first + i % kVectors * kLanes);
   const auto add_step = [&](const int8_t* step, int64_t k) HWY_ATTR __attribute__((always_inline)) {
-    const IntVector left_weights = load(reinterpret_cast<const int32_t*>(step));
-    const IntVector right_weights = load(reinterpret_cast<const int32_t*>(step) + kLanes);
-#pragma GCC unroll 5
-    for (int i = 0; i < kRows; ++i) {
-      int32_t four = 0;
-      std::memcpy(&four, rows + i * stride + 4 * k, sizeof four);
-      const IntVector x = hn::Set(Ints(), four);
-      add_four_products(x, left_weights, ones, left[i]);
-      add_four_products(x, right_weights, ones, right[i]);
-    }
+    std::array<IntVector, kVectors> weights;
+#pragma GCC unroll 2
+    for (int i = 0; i < kVectors; ++i)
+      weights[i] = load(reinterpret_cast<const int32_t*>(step) + i * kLanes);
+#pragma GCC unroll 16
+    for (int i = 0; i < kRows * kVectors; ++i)
+      add_four_products(all_words(rows + i / kVectors * stride + 4 * k), weights[i % kVectors], sums[i]);
   };
   for (int64_t k = 0; k < panel.steps; ++k) add_step(panel.weights + 4 * kTileColumns * k, k);
-  for (int64_t k = 0; k < panel.extras; ++k)
+  for (int64_t k = 0; HWY_TARGET == HWY_AVX2 && k < panel.extras; ++k)
     add_step(panel.extra_weights + 4 * kTileColumns * k, panel.extra_steps[k]);
-#pragma GCC unroll 5
-  for (int i = 0; i < kRows; ++i) {
-    store(left[i], tile + i * kTileColumns);
-    store(right[i], tile + i * kTileColumns + kLanes);
-  }
+#pragma GCC unroll 16
+  for (int i = 0; i < kRows * kVectors; ++i) store(sums[i], tile + i * kLanes);
 }
 
 void multiply_fours(const ByteRows& rows, const FoursPanel& panel, int32_t* tile) {
-  constexpr std::array kByRows = {multiply_four_rows<1>, multiply_four_rows<2>,
-                                  multiply_four_rows<3>, multiply_four_rows<4>,
-                                  multiply_four_rows<5>};
-  for (int64_t row = 0; row < rows.count; row += std::ssize(kByRows)) {
-    kByRows[std::min(rows.count - row, std::ssize(kByRows)) - 1](
-        rows.values + row * rows.stride, rows.stride, rows.zero, panel, tile + row * kTileColumns);
+  std::array<int32_t, kTileColumns> first;
+  for (int column = 0; column < kTileColumns; column += kLanes) {
+    IntVector sums = panel.column_sums ? load(panel.column_sums + column) : hn::Zero(Ints());
+    const auto* weights = reinterpret_cast<const int32_t*>(panel.weights) + column;
+    for (int64_t k = 0; panel.column_sums == nullptr && k < panel.steps; ++k)
+      add_four_products(hn::Set(Ints(), 0x01010101), load(weights + k * kTileColumns), sums);
+    store(hn::Mul(sums, hn::Set(Ints(), -rows.zero)), first.data() + column);
   }
+  // AVX2 needs two more registers, for the products and for the ones that add them.
+  in_row_groups<kVectors == 1 ? kMostRows : 5>(rows.count, [&](int64_t row, auto count) {
+    multiply_four_rows<count>(rows.values + row * rows.stride, rows.stride, first.data(), panel,
+                              tile + row * kTileColumns);
+  });
 }
 #else
 void multiply_fours(const ByteRows& rows, const FoursPanel& panel, int32_t* tile) {
@@ -191,19 +220,6 @@ void multiply_fours(const ByteRows& rows, const FoursPanel& panel, int32_t* tile
     for (int64_t k = 0; k < panel.steps; ++k) add_step(panel.weights + 4 * kTileColumns * k, k);
     for (int64_t k = 0; k < panel.extras; ++k)
       add_step(panel.extra_weights + 4 * kTileColumns * k, panel.extra_steps[k]);
-    std::ranges::copy(sums, tile + row * kTileColumns);
-  }
-}
-
-void multiply_pairs(const CentredRows& rows, const int8_t* panel, int64_t pairs, int32_t* tile) {
-  for (int64_t row = 0; row < rows.count; ++row) {
-    std::array<uint32_t, kTileColumns> sums{};
-    for (int64_t k = 0; k < pairs; ++k) {
-      const int16_t* x = rows.values + row * rows.stride + 2 * k;
-      const int8_t* weights = panel + 2 * k * kTileColumns;
-      for (int64_t i = 0; i < kTileColumns; ++i)
-        sums[i] += x[0] * weights[2 * i] + x[1] * weights[2 * i + 1];
-    }
     std::ranges::copy(sums, tile + row * kTileColumns);
   }
 }
@@ -265,19 +281,24 @@ class Blocks {
   // The codes go from memory to the sums, and a scale is applied once to each block's.
   static void multiply_row(const float* x, int64_t depth, const BlockPanel& panel, int64_t column,
                            float* out) {
-    std::array<Vector, 2> totals = {hn::Zero(Floats()), hn::Zero(Floats())};
+    std::array<Vector, kVectors> totals;
+    totals.fill(hn::Zero(Floats()));
     for (int64_t block = 0, k = 0; k < depth; ++block, k += panel.block) {
       const int64_t place = block * kTileColumns + column;
-      const std::array<Vector, 2> zeros = {zero_at(panel, place), zero_at(panel, place + kLanes)};
+      std::array<Vector, kVectors> zeros;
+#pragma GCC unroll 2
+      for (int i = 0; i < kVectors; ++i) zeros[i] = zero_at(panel, place + i * kLanes);
       const uint32_t* words = panel.words + block * panel.words_per_block * kTileColumns + column;
       // Odd and even codes have their own sums, so that fewer steps wait for the one before.
-      std::array<Vector, 4> sums;
+      std::array<Vector, 2 * kVectors> sums;
       sums.fill(hn::Zero(Floats()));
       const auto add_word = [&](const float* factors) HWY_ATTR {
 #pragma GCC unroll 32
-        for (int i = 0; i < 2 * kPerWord; ++i) {
-          const Vector weights = centred(panel, words + i % 2 * kLanes, i / 2, zeros[i % 2]);
-          sums[i % 4] = hn::MulAdd(all(factors[i / 2]), weights, sums[i % 4]);
+        for (int i = 0; i < kVectors * kPerWord; ++i) {
+          const Vector weights =
+              centred(panel, words + i % kVectors * kLanes, i / kVectors, zeros[i % kVectors]);
+          Vector& sum = sums[i % (2 * kVectors)];
+          sum = hn::MulAdd(all(factors[i / kVectors]), weights, sum);
         }
       };
       const int64_t end = k + std::min(panel.block, depth - k);
@@ -290,12 +311,13 @@ class Blocks {
         }
         add_word(factors);
       }
-      totals[0] = hn::MulAdd(hn::Add(sums[0], sums[2]), load(panel.scales + place), totals[0]);
-      totals[1] =
-          hn::MulAdd(hn::Add(sums[1], sums[3]), load(panel.scales + place + kLanes), totals[1]);
+#pragma GCC unroll 2
+      for (int i = 0; i < kVectors; ++i) {
+        totals[i] = hn::MulAdd(hn::Add(sums[i], sums[i + kVectors]),
+                               load(panel.scales + place + i * kLanes), totals[i]);
+      }
     }
-    store(totals[0], out + column);
-    store(totals[1], out + column + kLanes);
+    for (int i = 0; i < kVectors; ++i) store(totals[i], out + column + i * kLanes);
   }
 
   // Writes [kPerWord, 16] weights.
@@ -315,43 +337,31 @@ class Blocks {
 
 // tile += x * weights, over `count` elements of the depth
 template <int kRows>
-void add_float_rows(const float* x, int64_t stride, const float* weights, int64_t count,
+HWY_NOINLINE void add_float_rows(const float* x, int64_t stride, const float* weights, int64_t count,
                     float* tile) {
-  std::array<Vector, kRows> left;
-  std::array<Vector, kRows> right;
-#pragma GCC unroll 6
-  for (int i = 0; i < kRows; ++i) {
-    left[i] = load(tile + i * kTileColumns);
-    right[i] = load(tile + i * kTileColumns + kLanes);
-  }
+  const auto place = [&](int i) { return tile + i / kVectors * kTileColumns + i % kVectors * kLanes; };
+  std::array<Vector, kRows * kVectors> sums;
+#pragma GCC unroll 16
+  for (int i = 0; i < kRows * kVectors; ++i) sums[i] = load(place(i));
 #pragma GCC unroll 2
   for (int64_t k = 0; k < count; ++k, weights += kTileColumns) {
-    const Vector left_weights = load(weights);
-    const Vector right_weights = load(weights + kLanes);
-#pragma GCC unroll 6
-    for (int i = 0; i < kRows; ++i) {
-      const Vector factor = all(x[i * stride + k]);
-      left[i] = hn::MulAdd(factor, left_weights, left[i]);
-      right[i] = hn::MulAdd(factor, right_weights, right[i]);
+#pragma GCC unroll 16
+    for (int i = 0; i < kRows * kVectors; ++i) {
+      sums[i] = hn::MulAdd(all(x[i / kVectors * stride + k]), load(weights + i % kVectors * kLanes), sums[i]);
     }
   }
-#pragma GCC unroll 6
-  for (int i = 0; i < kRows; ++i) {
-    store(left[i], tile + i * kTileColumns);
-    store(right[i], tile + i * kTileColumns + kLanes);
-  }
+#pragma GCC unroll 16
+  for (int i = 0; i < kRows * kVectors; ++i) store(sums[i], place(i));
 }
 
 void add_floats(const float* x, int64_t rows, int64_t stride, const float* weights, int64_t count,
                 float* tile) {
-  constexpr std::array kByRows = {add_float_rows<1>, add_float_rows<2>, add_float_rows<3>,
-                                  add_float_rows<4>, add_float_rows<5>, add_float_rows<6>};
-  for (int64_t row = 0; row < rows; row += kRegisterRows) {
+  in_row_groups<kMostRows>(rows, [&](int64_t row, auto size) {
     for (int64_t column = 0; column < kTileColumns; column += kRegisterColumns) {
-      kByRows[std::min(rows - row, kRegisterRows) - 1](x + row * stride, stride, weights + column,
-                                                       count, tile + row * kTileColumns + column);
+      add_float_rows<size>(x + row * stride, stride, weights + column, count,
+                           tile + row * kTileColumns + column);
     }
-  }
+  });
 }
 
 template <int kBits, bool kHasValues, bool kHasZeros>
@@ -368,7 +378,7 @@ void Blocks<kBits, kHasValues, kHasZeros>::multiply(const float* x, int64_t rows
   }
   // As many weights are floats at a time as the first-level cache has room for.
   constexpr int64_t kDecoded = 256;
-  HWY_ALIGN std::array<float, (kDecoded + kPerWord) * kTileColumns> weights;
+  alignas(64) std::array<float, (kDecoded + kPerWord) * kTileColumns> weights;
   std::fill_n(tile, rows * kTileColumns, 0.0F);
   int64_t count = 0;
   for (int64_t block = 0, k = 0; k < depth; ++block) {
@@ -479,7 +489,9 @@ void finish(void* tile, const LastStage& stage) {
 }  // namespace
 
 const TileRoutines* routines_of_target() {
-  static const TileRoutines routines = {HWY_TARGET == HWY_AVX2 ? "AVX2" : "portable",
+  constexpr bool kHasVnni = HWY_TARGET == HWY_AVX3;
+  constexpr const char* kWithout = HWY_TARGET == HWY_AVX2 ? "AVX2" : "portable";
+  static const TileRoutines routines = {kHasVnni ? "AVX512 VNNI" : kWithout, kHasVnni,
                                         centre,
                                         sum_rows,
                                         multiply_pairs,
@@ -497,11 +509,14 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace tenon::cpu {
 
-HWY_EXPORT(routines_of_target);
-
-const TileRoutines& tile_routines(bool is_portable) {
-  return *(is_portable ? HWY_STATIC_DISPATCH(routines_of_target)()
-                       : HWY_DYNAMIC_DISPATCH(routines_of_target)());
+const TileRoutines& tile_routines() {
+#if (HWY_TARGETS & HWY_AVX3) && (HWY_TARGETS & HWY_AVX2)
+  const InstructionSet set = chosen_instruction_set();
+  if (set == InstructionSet::kAvx512 && __builtin_cpu_supports("avx512vnni"))
+    return *N_AVX3::routines_of_target();
+  if (set != InstructionSet::kPortable) return *N_AVX2::routines_of_target();
+#endif
+  return *HWY_STATIC_DISPATCH(routines_of_target)();
 }
 
 }  // namespace tenon::cpu

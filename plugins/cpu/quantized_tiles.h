@@ -9,7 +9,7 @@
 namespace tenon::cpu {
 
 inline constexpr int64_t kTileColumns = 16;
-// The rows that the registers hold at once.
+// The rows that the registers of AVX2 hold at once.
 inline constexpr int64_t kRegisterRows = 6;
 inline constexpr int64_t kMostTileRows = 192;
 
@@ -30,11 +30,11 @@ struct ByteRows {
 };
 
 // One panel for the instruction that multiplies bytes. A step is [16, 4]: four successive weights
-// of each column, of which neither pair can saturate. What would is left to extra steps.
+// of each column. Where that instruction saturates, what would do so is left to extra steps.
 struct FoursPanel {
   const int8_t* weights;
   int64_t steps;
-  const int32_t* column_sums;
+  const int32_t* column_sums;  // may be null with VNNI
   const int8_t* extra_weights;
   const int64_t* extra_steps;  // the step whose inputs each extra one reads
   int64_t extras;
@@ -72,6 +72,8 @@ struct LastStage {
 
 struct TileRoutines {
   const char* instruction_set;
+  // Then `multiply_fours` is exact for any weights, and `multiply_pairs` is not worth using.
+  bool has_vnni;
   void (*centre)(const void* codes, bool is_signed, int zero, int64_t count, int16_t* out);
   void (*sum_rows)(const CentredRows& rows, int64_t depth, int32_t* sums);
   // `panel` is [pairs, 16, 2]: two successive weights of each column.
@@ -91,7 +93,7 @@ struct TileRoutines {
   void (*finish)(void* tile, const LastStage& stage);
 };
 
-// For AVX2 if the processor has it and `is_portable` is false.
-const TileRoutines& tile_routines(bool is_portable);
+// For the chosen instruction set. AVX-512 without VNNI gets those of AVX2.
+const TileRoutines& tile_routines();
 
 }  // namespace tenon::cpu

@@ -19,14 +19,6 @@ void pack_run(const uint8_t* from, int64_t from_step, int64_t count, int offset,
     to[i * to_step] = static_cast<int8_t>(from[i * from_step] - offset);
 }
 
-// Whether some bytes, times a pair of these weights, have a sum outside 16 bits.
-bool can_saturate(const int8_t* step) {
-  int unsafe = 0;
-  for (int64_t i = 0; i < kStepBytes; i += 2)
-    unsafe += std::abs(step[i] + step[i + 1]) > INT16_MAX / UINT8_MAX ? 1 : 0;
-  return unsafe > 0;
-}
-
 }  // namespace
 
 WeightShape::WeightShape(const Call& call) {
@@ -84,6 +76,15 @@ PackedWeights::PackedWeights(const WeightShape& shape, const uint8_t* codes)
     }
   }
   pack(shape.usual_run());
+}
+
+// Whether some bytes, times a pair of these weights, have a sum outside 16 bits.
+bool PackedWeights::can_saturate(const int8_t* step) const {
+  if (routines_->has_vnni) return false;
+  int unsafe = 0;
+  for (int64_t i = 0; i < kStepBytes; i += 2)
+    unsafe += std::abs(step[i] + step[i + 1]) > INT16_MAX / UINT8_MAX ? 1 : 0;
+  return unsafe > 0;
 }
 
 // One product alone always fits, so the second weight of each pair moves to an extra step.

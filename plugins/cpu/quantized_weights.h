@@ -39,21 +39,24 @@ class WeightShape {
   int64_t column_step_ = 1;
 };
 
-// Constant weights. They are in runs of four if few pairs of them could saturate, and otherwise in
-// the usual runs.
+// Constant weights, for the instruction set that is chosen when they are packed. They are in runs
+// of four if few pairs of them could saturate with it, and otherwise in the usual runs.
 class PackedWeights {
  public:
   PackedWeights(const WeightShape& shape, const uint8_t* codes);
 
+  const TileRoutines& routines() const { return *routines_; }
   bool is_in_fours() const { return !first_extras_.empty(); }
   const int8_t* data() const { return panels_.data(); }
   // Only if they are in fours. Panels are numbered through all groups.
   FoursPanel fours(int64_t panel) const;
 
  private:
+  bool can_saturate(const int8_t* step) const;
   void set_aside_unsafe_pairs(int64_t panels);
 
-  std::vector<int8_t> panels_;
+  const TileRoutines* routines_ = &tile_routines();
+  AlignedVector<int8_t> panels_;
   int64_t steps_;
   std::vector<int32_t> column_sums_;
   std::vector<int8_t> extra_weights_;

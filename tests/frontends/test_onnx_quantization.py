@@ -8,10 +8,13 @@ from support.quantized_cases import (
     assert_equal,
     build,
     by_peer,
+    capped_at,
     check,
     codes,
+    instruction_sets,
     normal,
     scales,
+    steps,
 )
 
 U8, I8 = np.uint8, np.int8
@@ -86,6 +89,22 @@ def test_dynamic_quantisation(x, tenon):
     check(tenon, nodes, {"x": x}, {}, by_peer, assert_equal, outputs="ysz", opset=11)
 
 
+needs_avx2 = pytest.mark.skipif("AVX2" not in instruction_sets(), reason="there is no AVX2")
+
+
+@needs_avx2
+@pytest.mark.parametrize("flags", [[], ["--no-optimize"]])
+@pytest.mark.parametrize("is_fed", [False, True])
+def test_sums_are_exact_on_avx2_without_vnni(is_fed, flags, tenon):
+    """Pairs that saturate at 16 bits would give 1,048,544."""
+    x, w = {"x": np.full((1, 64), 255, U8)}, {"w": np.full((64, 16), 127, I8)}
+    inputs, constants = (x | w, {}) if is_fed else (x, w)
+    path = tenon.save(build("y = MatMulInteger(x, w)", inputs, constants))
+    flags = [*capped_at("AVX2"), *flags]
+    assert_equal(tenon.run(path, inputs, *flags)["y"], np.full((1, 16), 2_072_640, np.int32))
+    assert "products, AVX2" in tenon.text("explain", path, "--shape", "x=1x64", *flags)
+
+
 @pytest.mark.parametrize(("a", "b"), [(255, I8(127)), (255, I8(-128)), (255, U8(255))])
 def test_pairs_of_products_do_not_saturate(a, b, tenon):
     expected = np.full((7, 16), 64 * a * int(b), np.int32)
@@ -121,6 +140,7 @@ def test_matmul_integer(a_type, b_type, a, b, a_zero, b_zero, tenon):
     check(tenon, "y = MatMulInteger(x, w, xz, wz)", {"x": x}, constants, expected)
 
 
+@needs_avx2
 @pytest.mark.parametrize("dtype", [U8, I8])
 @pytest.mark.parametrize("depth", [64, 67])
 @pytest.mark.parametrize(
@@ -140,7 +160,7 @@ def test_bytes_are_multiplied_as_they_are_only_where_that_is_exact(
     nodes = "y = MatMulInteger(x, w, xz, wz)"
     check(tenon, nodes, {"x": x}, constants, expected)
     path = tenon.save(build(nodes, {"x": x}, constants))
-    assert products in tenon.text("explain", path, "--shape", f"x=12x{depth}")
+    assert products in tenon.text("explain", path, "--shape", f"x=12x{depth}", *capped_at("AVX2"))
 
 
 WINDOWS = [
@@ -269,6 +289,8 @@ def test_gather_block_quantized(dtype, table, attributes, blocks, zeros, tenon):
         ("QLinearLeakyRelu<alpha=0.3>(x, t, z, t, z)", codes(U8, 9, 20)),
         ("QLinearGlobalAveragePool(x, t, z, s, z)", codes(U8, 2, 30, 5, 7)),
         ("QLinearGlobalAveragePool<channels_last=1>(x, t, z, s, z)", codes(U8, 2, 5, 7, 30)),
+        ("QLinearAveragePool<kernel_shape=[3,3], strides=[2,2], pads=[1,0,1,0]>(x, t, z, s2, z)", codes(U8, 2, 6, 9, 8)),
+        ("QLinearAveragePool<kernel_shape=[3], channels_last=1>(x, t, z, s2, z)", codes(U8, 2, 9, 8)),
         ("QLinearSoftmax<axis=1, opset=13>(x, s, z, unit, none)", codes(U8, 4, 5, 6)),
         ("QLinearConcat<axis=-1>(t, z, x, s, z, w, t, z)", codes(U8, 20, 3)),
         ("QLinearWhere(mask, x, s, z, w, t, z, t, z)", codes(U8, 20, 20)),
@@ -283,6 +305,7 @@ def test_what_onnx_runtimes_quantiser_writes(call, x, tenon):
         "wz": codes(U8, 20),
         "s": np.float32(0.013),
         "t": np.float32(0.071),
+        "s2": np.float32(0.0437),
         "unit": np.float32(1 / 256),
         "z": U8(121),
         "none": U8(0),
@@ -293,6 +316,28 @@ def test_what_onnx_runtimes_quantiser_writes(call, x, tenon):
     names = call[call.index("(") + 1 : -1].split(", ")
     constants = {name: value for name, value in operands.items() if name in names}
     check(tenon, f"y = com.microsoft.{call}", {"x": x}, constants, by_peer)
+
+
+@pytest.mark.parametrize(("columns", "unidirectional"), [((), 0), ((48,), 1)])
+def test_quantised_attention(columns, unidirectional, tenon):
+    inputs = {"x": codes(U8, 2, 5, 16), "mask": np.int32([[1, 1, 1, 1, 1], [1, 1, 1, 0, 0]])}
+    constants = {"w": codes(I8, 16, 48) // 2, "b": normal(48), "s": scales(), "z": U8(121)}
+    constants |= {"ws": scales(*columns), "wz": np.zeros(columns, I8)}
+    nodes = f"""y = com.microsoft.QAttention<num_heads=2, unidirectional={unidirectional}>
+                    (x, w, b, s, ws, mask, z, wz)"""
+    check(tenon, nodes, inputs, constants, by_peer)
+    assert steps(tenon, nodes, inputs, constants).count("IntegerMatMul") == 3
+
+
+def test_quantised_embeddings(tenon):
+    inputs = {"x": np.int32([[3, 29, 0], [7, 7, 1]]), "kinds": np.int32([[0, 0, 1], [0, 1, 1]])}
+    shapes = {"words": (30, 8), "places": (5, 8), "types": (2, 8), "gamma": (8,), "beta": (8,)}
+    constants = {name: codes(U8, *shapes[name], seed=i) for i, name in enumerate(shapes)}
+    for i in range(5):
+        constants |= {f"s{i}": np.float32(0.01 + 0.003 * i), f"z{i}": U8(120 + i)}
+    nodes = """y, lengths = com.microsoft.QEmbedLayerNormalization<epsilon=0.001>(
+        x, kinds, words, places, types, gamma, beta, , s0, s1, s2, s3, s4, z0, z1, z2, z3, z4)"""
+    check(tenon, nodes, inputs, constants, by_peer)
 
 
 N_BITS = "com.microsoft.MatMulNBits<N=2, {}>(f, packed, pair{})"

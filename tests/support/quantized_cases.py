@@ -10,8 +10,6 @@ from onnx.reference import ReferenceEvaluator
 from support.command import BUILD, Tenon, assert_close
 from support.onnx_cases import WAYS
 
-PORTABLE = ["--device", "CPU", "--option", "cpu.instruction_set=portable"]
-
 
 def codes(dtype, *shape, seed=0):
     """Integers from the type's whole range, or floats that it holds."""
@@ -84,8 +82,7 @@ def check(tenon, nodes, inputs, constants, oracle=by_specification, compare=asse
     fed = {name: value for name, value in fed.items() if value.dtype.isbuiltin == 1}
     rest = {name: value for name, value in constants.items() if name not in fed}
     runs = [(model, inputs, way) for way in WAYS]
-    if has_compiler():
-        runs.append((model, inputs, PORTABLE))
+    runs += [(model, inputs, capped_at(name)) for name in instruction_sets()[:-1]]
     if fed:
         runs.append((build(nodes, inputs | fed, rest, **options), inputs | fed, WAYS[0]))
     for graph, values, way in runs:
@@ -94,10 +91,15 @@ def check(tenon, nodes, inputs, constants, oracle=by_specification, compare=asse
             compare(actual[name], np.asarray(value))
 
 
+def capped_at(instruction_set):
+    return ["--device", "CPU", "--option", f"cpu.instruction_set={instruction_set}"]
+
+
 @functools.cache
-def has_compiler():
-    """Only such a build has the option that caps the instruction set."""
-    return Tenon(BUILD).call("devices", *PORTABLE[2:]).returncode == 0
+def instruction_sets():
+    """Those that this processor has, the best last."""
+    names = ["portable", "AVX2", "AVX512"]
+    return [x for x in names if Tenon(BUILD).call("devices", *capped_at(x)[2:]).returncode == 0]
 
 
 def steps(tenon, nodes, inputs, constants, *flags, **options):

@@ -1,9 +1,6 @@
 #include "plugins/cpu/jit/compiler.h"
 
-#include <strings.h>
-
 #include <algorithm>
-#include <atomic>
 #include <string>
 
 #include "plugins/cpu/jit/vectorizer.h"
@@ -19,11 +16,6 @@ constexpr int kMaxRepeatedCost = 3;
 
 constexpr int kNoReader = -1;
 constexpr int kSeveralReaders = -2;
-
-std::atomic<InstructionSet>& chosen() {
-  static std::atomic<InstructionSet> set = best_instruction_set();
-  return set;
-}
 
 // Decides which operations have code of their own, and folds the others into their readers.
 std::vector<int> fold(std::vector<Operation>& operations) {
@@ -66,26 +58,6 @@ std::vector<int> fold(std::vector<Operation>& operations) {
 }
 
 }  // namespace
-
-const char* name_of(InstructionSet set) {
-  if (set == InstructionSet::kPortable) return "portable";
-  return set == InstructionSet::kAvx2 ? "AVX2" : "AVX512";
-}
-
-InstructionSet chosen_instruction_set() { return chosen(); }
-
-void choose_instruction_set(std::string_view name) {
-  using enum InstructionSet;
-  for (const InstructionSet set : {kPortable, kAvx2, kAvx512}) {
-    if (strcasecmp(std::string(name).c_str(), name_of(set)) != 0) continue;
-    if (set > best_instruction_set())
-      throw plugin::Error(TENON_INVALID_ARGUMENT,
-                          std::string("this processor lacks ") + name_of(set));
-    chosen() = set;
-    return;
-  }
-  throw plugin::Error(TENON_INVALID_ARGUMENT, "expected portable, AVX2 or AVX512");
-}
 
 std::unique_ptr<CodePages> compile(Schedule& schedule, InstructionSet set) {
   if (set == InstructionSet::kPortable) return nullptr;

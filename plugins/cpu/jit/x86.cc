@@ -285,15 +285,6 @@ size_t most_bytes(const std::vector<VectorLoop>& loops) {
 
 }  // namespace
 
-InstructionSet best_instruction_set() {
-  static const Cpu cpu;
-  if (!cpu.has(Cpu::tAVX2) || !cpu.has(Cpu::tFMA) || !cpu.has(Cpu::tF16C))
-    return InstructionSet::kPortable;
-  const bool avx512 = cpu.has(Cpu::tAVX512F) && cpu.has(Cpu::tAVX512VL) &&
-                      cpu.has(Cpu::tAVX512BW) && cpu.has(Cpu::tAVX512DQ);
-  return avx512 ? InstructionSet::kAvx512 : InstructionSet::kAvx2;
-}
-
 MachineCode emit_x86(const std::vector<VectorLoop>& loops, InstructionSet set) {
   // Xbyak aligns by addresses, so the buffer must be aligned as the pages will be.
   struct alignas(Assembler::kSlotSize) Line {

@@ -9,8 +9,6 @@
 
 namespace tenon::cpu {
 
-InstructionSet best_instruction_set();
-
 // It may run at any address that is a multiple of 64. Its constants follow the last function.
 struct MachineCode {
   std::string bytes;
