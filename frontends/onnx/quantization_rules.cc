@@ -228,7 +228,9 @@ Values import_embed_layer_norm(OnnxNode& node) {
   Values inputs = {node.input(0), node.optional_input(1)};
   for (size_t i = 2; i < 7; ++i) inputs.push_back(real_columns(node, i, i + 6, i + 11));
   inputs.push_back(node.optional_input(7));
-  return FloatOp(node, "com.microsoft.EmbedLayerNormalization", 1).with<double>({"epsilon"}).of(inputs);
+  return FloatOp(node, "com.microsoft.EmbedLayerNormalization", 1)
+      .with<double>({"epsilon"})
+      .of(inputs);
 }
 
 }  // namespace

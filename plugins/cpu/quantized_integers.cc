@@ -109,7 +109,8 @@ class BoundProduct {
         is_conv_(is_conv(call)),
         constant_(constant),
         shape_(call),
-        is_in_fours_(constant != nullptr ? constant->is_in_fours() : routines_->has_vnni && !shape_.is_depthwise),
+        is_in_fours_(constant != nullptr ? constant->is_in_fours()
+                                         : routines_->has_vnni && !shape_.is_depthwise),
         windows_(call, shape_),
         rows_(rows_of(call, shape_)),
         // A depthwise panel reads up to 15 channels past the last.
@@ -123,8 +124,7 @@ class BoundProduct {
   }
 
   size_t scratch_size() const {
-    return tiling_.threads() * thread_bytes() +
-           (constant_ == nullptr ? shape_.bytes(run()) : 0);
+    return tiling_.threads() * thread_bytes() + (constant_ == nullptr ? shape_.bytes(run()) : 0);
   }
 
   void operator()(const Call& call) const {
@@ -166,7 +166,9 @@ class BoundProduct {
   int64_t run() const { return is_in_fours_ ? 4 : shape_.usual_run(); }
   int64_t row_bytes() const { return is_in_fours_ ? stride_ : 2 * stride_; }
   // In whole cache lines.
-  int64_t thread_bytes() const { return 4 * kMostTileRows + ceil_div(tiling_.tile_rows() * row_bytes(), 64) * 64; }
+  int64_t thread_bytes() const {
+    return 4 * kMostTileRows + ceil_div(tiling_.tile_rows() * row_bytes(), 64) * 64;
+  }
   int64_t panel_of(const Tile& tile) const { return tile.group * shape_.panels() + tile.panel; }
 
   // Batches follow one another, and groups lie side by side.
@@ -189,8 +191,8 @@ class BoundProduct {
   }
 
   // `copies` and `row_sums`, which may be null, last from one tile of a thread to the next.
-  void multiply_bytes(const Call& call, const Tile& tile, const int8_t* panel, uint8_t* copies, int32_t* row_sums,
-                      int32_t* sums) const {
+  void multiply_bytes(const Call& call, const Tile& tile, const int8_t* panel, uint8_t* copies,
+                      int32_t* row_sums, int32_t* sums) const {
     const uint8_t* input = input_of(call, tile);
     const bool is_signed = call.input(0).dtype() == TENON_DT_INT8;
     const int zero = byte_at(call.input(kInputZero), 0);
@@ -216,7 +218,8 @@ class BoundProduct {
     }
     if (tile.has_new_rows && row_sums != nullptr) routines_->sum_byte_rows(rows, length, row_sums);
     const FoursPanel fed = {.weights = panel, .steps = ceil_div(length, 4)};
-    routines_->multiply_fours(rows, constant_ != nullptr ? constant_->fours(panel_of(tile)) : fed, sums);
+    routines_->multiply_fours(rows, constant_ != nullptr ? constant_->fours(panel_of(tile)) : fed,
+                              sums);
   }
 
   void multiply_centred(const Call& call, const Tile& tile, const int8_t* panel,

@@ -113,8 +113,8 @@ HWY_INLINE void add_pair_products(hn::Vec<Shorts> x, hn::Vec<Shorts> weights, In
 }
 
 template <int kRows>
-HWY_NOINLINE void multiply_pair_rows(const int16_t* rows, int64_t stride, const int8_t* panel, int64_t pairs,
-                        int32_t* tile) {
+HWY_NOINLINE void multiply_pair_rows(const int16_t* rows, int64_t stride, const int8_t* panel,
+                                     int64_t pairs, int32_t* tile) {
   std::array<IntVector, kRows> left;
   std::array<IntVector, kRows> right;
 #pragma GCC unroll 6
@@ -184,7 +184,8 @@ HWY_NOINLINE void multiply_four_rows(const uint8_t* rows, int64_t stride, const 
       weights[i] = load(reinterpret_cast<const int32_t*>(step) + i * kLanes);
 #pragma GCC unroll 16
     for (int i = 0; i < kRows * kVectors; ++i)
-      add_four_products(all_words(rows + i / kVectors * stride + 4 * k), weights[i % kVectors], sums[i]);
+      add_four_products(all_words(rows + i / kVectors * stride + 4 * k), weights[i % kVectors],
+                        sums[i]);
   };
   for (int64_t k = 0; k < panel.steps; ++k) add_step(panel.weights + 4 * kTileColumns * k, k);
   for (int64_t k = 0; HWY_TARGET == HWY_AVX2 && k < panel.extras; ++k)
@@ -337,9 +338,11 @@ class Blocks {
 
 // tile += x * weights, over `count` elements of the depth
 template <int kRows>
-HWY_NOINLINE void add_float_rows(const float* x, int64_t stride, const float* weights, int64_t count,
-                    float* tile) {
-  const auto place = [&](int i) { return tile + i / kVectors * kTileColumns + i % kVectors * kLanes; };
+HWY_NOINLINE void add_float_rows(const float* x, int64_t stride, const float* weights,
+                                 int64_t count, float* tile) {
+  const auto place = [&](int i) {
+    return tile + i / kVectors * kTileColumns + i % kVectors * kLanes;
+  };
   std::array<Vector, kRows * kVectors> sums;
 #pragma GCC unroll 16
   for (int i = 0; i < kRows * kVectors; ++i) sums[i] = load(place(i));
@@ -347,7 +350,8 @@ HWY_NOINLINE void add_float_rows(const float* x, int64_t stride, const float* we
   for (int64_t k = 0; k < count; ++k, weights += kTileColumns) {
 #pragma GCC unroll 16
     for (int i = 0; i < kRows * kVectors; ++i) {
-      sums[i] = hn::MulAdd(all(x[i / kVectors * stride + k]), load(weights + i % kVectors * kLanes), sums[i]);
+      sums[i] = hn::MulAdd(all(x[i / kVectors * stride + k]), load(weights + i % kVectors * kLanes),
+                           sums[i]);
     }
   }
 #pragma GCC unroll 16
@@ -491,7 +495,8 @@ void finish(void* tile, const LastStage& stage) {
 const TileRoutines* routines_of_target() {
   constexpr bool kHasVnni = HWY_TARGET == HWY_AVX3;
   constexpr const char* kWithout = HWY_TARGET == HWY_AVX2 ? "AVX2" : "portable";
-  static const TileRoutines routines = {kHasVnni ? "AVX512 VNNI" : kWithout, kHasVnni,
+  static const TileRoutines routines = {kHasVnni ? "AVX512 VNNI" : kWithout,
+                                        kHasVnni,
                                         centre,
                                         sum_rows,
                                         multiply_pairs,

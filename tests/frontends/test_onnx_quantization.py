@@ -67,9 +67,19 @@ def test_ties_go_to_even_before_the_zero_point_is_added(opset, tenon):
             np.float16(1),
             np.int16([2049]),
         ),
-        ("y = DequantizeLinear(x, s)", np.int32([-7, 1 << 20]), np.float32(2), floats(-14, 1 << 21)),
+        (
+            "y = DequantizeLinear(x, s)",
+            np.int32([-7, 1 << 20]),
+            np.float32(2),
+            floats(-14, 1 << 21),
+        ),
         ("y = DequantizeLinear(x, s)", np.uint16([65535]), np.float16(0.5), np.float16([32768])),
-        ("y = DequantizeLinear<output_dtype=1>(x, s)", np.int16([2049]), np.float16(1), floats(2049)),
+        (
+            "y = DequantizeLinear<output_dtype=1>(x, s)",
+            np.int16([2049]),
+            np.float16(1),
+            floats(2049),
+        ),
         (
             "q = QuantizeLinear<output_dtype=19, saturate=0>(x, s)  y = DequantizeLinear(q, s)",
             floats(3, 1e6),
@@ -250,7 +260,7 @@ def test_matmul_n_bits(bits, block, depth, rows, zeros, tenon):
         packed = codes(U8, 37, -(-blocks * bits // 8))
         constants["z"] = packed if zeros == "packed" else 7 + normal(37, blocks)
     attributes = f"K={depth}, N=37, bits={bits}, block_size={block}"
-    nodes = f'y = com.microsoft.MatMulNBits<{attributes}>(x, w, s, {"z" if zeros else ""}, , b)'
+    nodes = f"y = com.microsoft.MatMulNBits<{attributes}>(x, w, s, {'z' if zeros else ''}, , b)"
     check(tenon, nodes, {"x": normal(*rows, depth)}, constants, by_peer)
 
 
@@ -271,7 +281,7 @@ def test_gather_block_quantized(dtype, table, attributes, blocks, zeros, tenon):
     constants = {"w": codes(dtype, *table), "s": scales(*blocks)}
     if zeros:
         constants["z"] = codes(dtype, *zeros)
-    nodes = f'y = com.microsoft.GatherBlockQuantized<{attributes}>(w, x, s{", z" if zeros else ""})'
+    nodes = f"y = com.microsoft.GatherBlockQuantized<{attributes}>(w, x, s{', z' if zeros else ''})"
     check(tenon, nodes, {"x": np.array([[0, 8, -1], [3, 3, -9]])}, constants, by_peer)
 
 
@@ -289,8 +299,14 @@ def test_gather_block_quantized(dtype, table, attributes, blocks, zeros, tenon):
         ("QLinearLeakyRelu<alpha=0.3>(x, t, z, t, z)", codes(U8, 9, 20)),
         ("QLinearGlobalAveragePool(x, t, z, s, z)", codes(U8, 2, 30, 5, 7)),
         ("QLinearGlobalAveragePool<channels_last=1>(x, t, z, s, z)", codes(U8, 2, 5, 7, 30)),
-        ("QLinearAveragePool<kernel_shape=[3,3], strides=[2,2], pads=[1,0,1,0]>(x, t, z, s2, z)", codes(U8, 2, 6, 9, 8)),
-        ("QLinearAveragePool<kernel_shape=[3], channels_last=1>(x, t, z, s2, z)", codes(U8, 2, 9, 8)),
+        (
+            "QLinearAveragePool<kernel_shape=[3,3], strides=[2,2], pads=[1,0,1,0]>(x, t, z, s2, z)",
+            codes(U8, 2, 6, 9, 8),
+        ),
+        (
+            "QLinearAveragePool<kernel_shape=[3], channels_last=1>(x, t, z, s2, z)",
+            codes(U8, 2, 9, 8),
+        ),
         ("QLinearSoftmax<axis=1, opset=13>(x, s, z, unit, none)", codes(U8, 4, 5, 6)),
         ("QLinearConcat<axis=-1>(t, z, x, s, z, w, t, z)", codes(U8, 20, 3)),
         ("QLinearWhere(mask, x, s, z, w, t, z, t, z)", codes(U8, 20, 20)),

@@ -65,10 +65,15 @@ def test_a_product_of_dequantised_bytes_is_one_step(axis, nodes, tenon):
 
 
 def test_convolutions_follow_one_another_in_bytes(tenon):
-    nodes = BOTH.format(0) + """
+    nodes = (
+        BOTH.format(0)
+        + """
         c = Conv<pads=[1,1,1,1]>(a, b, bias)  r = Relu(c)  q = QuantizeLinear(r, t, z)
         d = DequantizeLinear(q, t, z)  e = Conv(d, b)  y = QuantizeLinear(e, t, z)"""
-    found = checked_steps(tenon, nodes, {"x": codes(U8, 2, 5, 8, 9)}, qdq_constants(5, 5, 3, 3, axis=0))
+    )
+    found = checked_steps(
+        tenon, nodes, {"x": codes(U8, 2, 5, 8, 9)}, qdq_constants(5, 5, 3, 3, axis=0)
+    )
     assert found == ["Transpose", "IntegerConv", "IntegerConv", "Transpose"]
 
 
@@ -85,7 +90,11 @@ def test_convolutions_follow_one_another_in_bytes(tenon):
             ["IntegerMatMul", "Quantize"],
         ),
         # Nothing may join after the Quantize.
-        ("p = MatMul(a, b)  q = QuantizeLinear(p, t, z)  y = Add(q, q)", "y", ["IntegerMatMul", "Add"]),
+        (
+            "p = MatMul(a, b)  q = QuantizeLinear(p, t, z)  y = Add(q, q)",
+            "y",
+            ["IntegerMatMul", "Add"],
+        ),
         # The input has a scale for each term of the sum.
         ("c = DequantizeLinear(x, ws)  y = MatMul(c, b)", "y", ["Dequantize", "BlockMatMul"]),
         # So have the weights.
@@ -144,7 +153,9 @@ def test_the_dynamic_form(nodes, outputs, after, tenon):
         (ml.float4_e2m1fn, "axis=1, block_size=16", (19, 19), True),
     ],
 )
-def test_weights_alone_are_decoded_by_the_product(dtype, attributes, shape, transposed, rows, tenon):
+def test_weights_alone_are_decoded_by_the_product(
+    dtype, attributes, shape, transposed, rows, tenon
+):
     weights = codes(dtype, *((19, 301) if transposed else (301, 19)))
     zero = np.zeros(shape, dtype) if "float" in weights.dtype.name else codes(dtype, *shape)
     constants = {"w": weights, "s": scales(*shape), "z": zero, "bias": normal(19)}

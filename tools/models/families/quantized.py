@@ -30,7 +30,7 @@ def photographs(count: int, size: int) -> Arrays:
 
 
 def simplified(source: str, target: Path) -> Path:
-    """At opset 17, after the peer's basic passes, which fold batch norms and write only ONNX's ops."""
+    """At opset 17, after the basic passes, which fold batch norms and keep to ONNX's ops."""
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
     options.optimized_model_filepath = str(target)
@@ -101,7 +101,10 @@ def converted(
 
 
 SENTENCES = on_sentences(text.with_token_types, model_zoo.MINILM)
-PHOTOGRAPHS = {"a photograph": once(photographs, 1, 224), "3 photographs": once(photographs, 3, 224)}
+PHOTOGRAPHS = {
+    "a photograph": once(photographs, 1, 224),
+    "3 photographs": once(photographs, 3, 224),
+}
 
 CASES = [
     Case(
