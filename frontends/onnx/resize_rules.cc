@@ -46,29 +46,28 @@ KnownReals known_reals(Value vector) {
 
 Value element(Value vector, int64_t index) { return reshape(slice_axis(vector, 0, index, 1), {}); }
 
-// floor(size * scale), exactly: a float is an integer over a power of two.
-Dim scaled_size(const Dim& size, double scale) {
-  int64_t denominator = 1;
-  for (; scale != std::floor(scale) && denominator < INT64_MAX / 2; scale *= 2) denominator *= 2;
-  return floor_div(size * static_cast<int64_t>(scale), denominator);
+// floor(size * scale), for a scale with so few binary places that the product needs no rounding.
+std::optional<Dim> scaled_size(const Dim& size, double scale) {
+  for (int64_t denominator = 1; denominator <= 64; denominator *= 2, scale *= 2) {
+    if (scale == std::floor(scale))
+      return floor_div(size * static_cast<int64_t>(scale), denominator);
+  }
+  return std::nullopt;
 }
 
-// Until opset 11 the product of size and scale is rounded to float32, as in ONNX's shape inference.
-// Exporters relied on that, having no other way to ask for a size than by dividing.
+// The product of size and scale is rounded to float32 before its floor is taken, as in ONNX
+// Runtime. 0.9 is a little less as a float32, and the model's author expects it to make 9 of 10.
 Stretches by_scales(OnnxNode& node, Value x, const Ints& axes, Value given) {
   const int64_t count = std::ssize(axes);
   expect_shape(given, "scales", {count});
   const Value scales = cast(given, DType::float32);
-  const bool is_exact = node.opset() >= 11;
   const Shape from = permuted(x.shape(), axes);
   std::optional<Shape> read;
   const auto computed_size = [&](int64_t i) {
     if (!read) {
-      const Value factors = cast(scales, is_exact ? DType::float64 : DType::float32);
       const Value sizes = node.graph().add_sizes({DType::int64, {count}}, from);
-      const Value products =
-          select(less(scalar_like(factors, 0), factors), cast(sizes, factors.dtype()) * factors,
-                 scalar_like(factors, -1));
+      const Value products = select(less(scalar_like(scales, 0), scales),
+                                    cast(sizes, DType::float32) * scales, scalar_like(scales, -1));
       read = node.read_sizes(cast(products, DType::int64), "sizes");
       expect_non_negative(node.graph(), "the scales must be positive, and the sizes", *read);
     }
@@ -81,8 +80,8 @@ Stretches by_scales(OnnxNode& node, Value x, const Ints& axes, Value given) {
     const std::optional<double> scale = known[i];
     if (scale && !(*scale > 0 && *scale <= static_cast<double>(kMaxElements)))
       invalid("the scale ", *scale, " is out of range");
-    const bool is_plain = scale && (is_exact || std::fmod(*scale, 1.0 / 64) == 0);
-    const Dim to = is_plain ? scaled_size(from[i], *scale) : computed_size(i);
+    const std::optional<Dim> known_size = scale ? scaled_size(from[i], *scale) : std::nullopt;
+    const Dim to = known_size ? *known_size : computed_size(i);
     const Value up = scale ? scalar_like(scales, *scale) : element(scales, i);
     stretches.push_back({axes[i], from[i], to, up, scalar_like(up, 1),
                          max(ceil_div(from[i], max(to, 1)), 1), scale == 1.0});

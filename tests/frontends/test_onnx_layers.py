@@ -1,6 +1,5 @@
 """Transposed convolutions, pools and norms."""
 
-
 import numpy as np
 import onnx
 import pytest
@@ -50,7 +49,9 @@ def test_transposed_convolutions_with_automatic_padding(tenon):
     )
     given = {"odd": noise(4, 2, 3, 5), "even": noise(4, 2, 4, 2)}
     compare(tenon, nodes, IMAGE, given)
-    compare(tenon, nodes[:2], {"x": noise(0, 4, 1, 1)}, given, oracle=known(*[noise(0, 2, 2, 2)] * 2))
+    compare(
+        tenon, nodes[:2], {"x": noise(0, 4, 1, 1)}, given, oracle=known(*[noise(0, 2, 2, 2)] * 2)
+    )
 
 
 @pytest.mark.parametrize(
@@ -118,7 +119,9 @@ def test_lp_pools(tenon):
 
 def test_the_average_of_nothing_but_padding_is_zero(tenon):
     nodes = ["AveragePool<kernel_shape=[2], dilations=[3], pads=[1, 1]>(x)"]
-    compare(tenon, nodes, {"x": floats(1, 2).reshape(1, 1, 2)}, oracle=known(np.zeros((1, 1, 1), "f")))
+    compare(
+        tenon, nodes, {"x": floats(1, 2).reshape(1, 1, 2)}, oracle=known(np.zeros((1, 1, 1), "f"))
+    )
 
 
 VECTORS = {"a": noise(4), "b": noise(4, seed=1), "m": noise(4, seed=2), "v": noise(4, seed=3) + 2}

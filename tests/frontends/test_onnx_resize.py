@@ -103,12 +103,11 @@ def test_old_opsets(opset, node, tenon):
     compare(tenon, each(node, m=["nearest", "linear"]), IMAGE, SCALES, opset)
 
 
-@pytest.mark.parametrize(("opset", "size"), [(10, 7), (11, 6)])
-def test_the_size_is_that_of_onnxs_shape_inference(opset, size, tenon):
-    """0.7 is a little less as a float32, and old opsets round its product with 10 back up."""
-    node = "Resize(x, s)" if opset == 10 else "Resize(x, none, s)"
-    ones = np.ones(10, np.float32)
-    compare(tenon, [node], {"x": ones}, {"s": floats(0.7), "none": floats()}, opset, known(ones[:size]))
+@pytest.mark.parametrize("opset", [10, 11, 19])
+def test_a_scale_that_float32_makes_a_little_less_loses_no_element(opset, tenon):
+    node = 'Resize<mode="linear">(x, s)' if opset == 10 else 'Resize<mode="linear">(x, none, s)'
+    given = {"s": floats(1, 1, 0.7, 1.05), "none": floats()}
+    compare(tenon, [node], {"x": noise(1, 1, 10, 20)}, given, opset)
 
 
 def test_other_types_and_no_images(tenon):
@@ -128,7 +127,7 @@ def test_an_infinity_reaches_only_the_points_that_weigh_it(tenon):
 
 def test_a_resize_between_convolutions_keeps_their_layout_and_reads_no_size(tenon):
     nodes = ["a = Conv(x, w)", 'b = Resize<mode="linear">(a, , s)', "c = Conv(b, w)"]
-    given = {"w": noise(3, 3, 3, 3), "s": floats(1, 1, 1.7, 2)}
+    given = {"w": noise(3, 3, 3, 3), "s": floats(1, 1, 1.5, 2)}
     compare(tenon, nodes, IMAGE, given)
     ops = [step["op"] for step in steps(tenon, nodes, IMAGE, given)]
     assert ops.count("Interpolate") == ops.count("Transpose") == 2

@@ -61,7 +61,9 @@ def compare(tenon, nodes, inputs, parameters=None, opset=22, oracle=by_runtime):
     expected = oracle(model, inputs)
     runs = [(model, inputs, way) for way in WAYS]
     if parameters:
-        runs.append((model_of(nodes, inputs, parameters, opset, True), inputs | parameters, WAYS[0]))
+        runs.append(
+            (model_of(nodes, inputs, parameters, opset, True), inputs | parameters, WAYS[0])
+        )
     for version, feed, way in runs:
         actual = tenon.run(version, feed, "--threads", "1", *way)
         for text, node in zip(nodes, model.graph.node, strict=True):
