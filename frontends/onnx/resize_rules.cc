@@ -124,8 +124,9 @@ Value positions(const Stretch& stretch, const std::string& mode) {
   if (mode == "half_pixel") return centres - 0.5;
   if (mode == "tf_half_pixel_for_nn") return select(equal(up, down), x, centres);
   if (mode == "pytorch_half_pixel") return (centres - 0.5) * dim_like(x, min(max(to - 1, 0), 1));
+  // Measured from the middle, so that one division is all that rounds and ties stay ties.
   if (mode == "half_pixel_symmetric")
-    return centres - 0.5 + (dim_like(x, from) - dim_like(x, to) * down / up) * 0.5;
+    return ((x * 2 - dim_like(x, to - 1)) * down / up + dim_like(x, from - 1)) * 0.5;
   invalid("unknown coordinate_transformation_mode '", mode, "'");
 }
 

@@ -56,11 +56,18 @@ def test_crop_and_resize(tenon):
         s=["large", "thin", "same"],
     )
     regions = {
-        "inside": floats(0, 0, 0.21, 0.87, 1, 1, 1, 0.13),
+        "inside": floats(0, 0, 0.21, 0.87, 1, 1, 0.97, 0.13),
         "beyond": floats(0, 0, -0.31, 0.43, 1, 1, 0.77, 1.41),
     }
     sizes = SIZES | {"thin": ints(2, 3, 1, 5), "same": ints(2, 3, 7, 10)}
     compare(tenon, nodes, IMAGE, regions | sizes, oracle=by_evaluator)
+
+
+def test_a_crop_that_ends_at_the_edge_stays_inside(tenon):
+    node = 'Resize<mode="linear", coordinate_transformation_mode="tf_crop_and_resize">(x, r, , s)'
+    expected = known(np.linspace(0.21 * 6, 6, 12, dtype=np.float32))
+    given = {"r": floats(0.21, 1), "s": ints(12)}
+    compare(tenon, [node], {"x": floats(*range(7))}, given, oracle=expected)
 
 
 @pytest.mark.parametrize(
