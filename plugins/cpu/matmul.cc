@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "plugins/cpu/denormals.h"
 #include "plugins/cpu/packed_convolution.h"
 #include "plugins/cpu/panel_matmul.h"
 #include "plugins/cpu/threads.h"
@@ -26,6 +27,7 @@ Launch launch_panels(const Call& call, PanelKernel kernel, const float* weights)
         job.rows * job.depth * columns < kMinParallelProducts ? 1 : thread_count(step);
     parallel_for(threads, columns / kPanelMatMulStep,
                  [&](int /*thread*/, int64_t begin, int64_t end) {
+                   const FlushDenormals flushing;
                    kernel(job, begin * kPanelMatMulStep, end * kPanelMatMulStep);
                    for (int64_t row = 0; row < job.rows; ++row) {
                      activate(activation, job.output + row * columns + begin * kPanelMatMulStep,

@@ -1,10 +1,12 @@
 #include "plugins/cpu/primitive.h"
 
 #include <mutex>
+#include <optional>
 #include <span>
 #include <string>
 #include <unordered_map>
 
+#include "plugins/cpu/denormals.h"
 #include "plugins/cpu/threads.h"
 
 namespace tenon::cpu {
@@ -76,6 +78,8 @@ void Primitive::run(const Call& call, Arguments arguments) const {
     if (data != nullptr) add(number, data);
   }
   if (state_->scratch_size > 0) add(DNNL_ARG_SCRATCHPAD, call.scratch());
+  std::optional<FlushDenormals> flushing;
+  if (memories.contains(DNNL_ARG_WEIGHTS)) flushing.emplace(call);
   dnnl::stream stream(engine());
   state_->primitive.execute(stream, memories);
   stream.wait();

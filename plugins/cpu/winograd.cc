@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "plugins/cpu/denormals.h"
 #include "plugins/cpu/packed_convolution.h"
 #include "plugins/cpu/threads.h"
 #include "plugins/cpu/winograd_transforms.h"
@@ -123,6 +124,7 @@ class Winograd {
     const int64_t output_plane = tiling.plane_size(call.output());
     const auto run = [=, this, top = call.ints("low")[0], left = call.ints("low")[1]](
                          const Primitive& primitive, const Call& step) {
+      const FlushDenormals flushing(step);  // once, for all the products
       auto* inputs = static_cast<float*>(primitive.end_of_scratch(step));
       float* outputs = inputs + kTilePoints * input_plane;
       transform_inputs(step, tiling, top, left, inputs);
