@@ -36,16 +36,9 @@ void random::set_seed(std::optional<int64_t> seed) {
 }
 
 DrawScope::DrawScope(RunCounter& counter)
-    : counter_(counter),
-      enclosing_(innermost),
-      outermost_(innermost != nullptr ? innermost->outermost_ : *this) {
-  if (enclosing_ != nullptr) counts_at_start_ = outermost_.counts_;
-  innermost = this;
-}
+    : counter_(counter), enclosing_(std::exchange(innermost, this)) {}
 
 DrawScope::~DrawScope() { innermost = enclosing_; }
-
-void DrawScope::rewind() { innermost->outermost_.counts_ = innermost->counts_at_start_; }
 
 void DrawScope::number_run() {
   // Anew for each run, so that processes forked from one do not repeat each other.
@@ -58,21 +51,29 @@ void DrawScope::number_run() {
 }
 
 uint64_t DrawScope::next_key(const Node& node) {
-  if (innermost == nullptr) fail(StatusCode::kInternal, describe(node), " is not within a run");
-  DrawScope& scope = innermost->outermost_;
+  if (innermost == nullptr) fail(StatusCode::kInternal, "a random op is not within a run");
+  DrawScope& scope = *innermost;
   if (!scope.run_) scope.number_run();
   const auto& stream = node.attr<std::string>("stream");
   uint64_t key = 0;
   for (const int64_t word : node.attr<Ints>("seed")) key = mixed(key, word);
   if (node.attr<Ints>("seed").empty()) {
     if (!scope.seed_ && config::is_op_determinism_enabled()) {
-      fail(StatusCode::kFailedPrecondition, describe(node),
-           ": op determinism is enabled, so a random op needs a seed; call random::set_seed");
+      fail(StatusCode::kFailedPrecondition,
+           "op determinism is enabled, so a random op needs a seed; call set_seed");
     }
     key = mixed(key, scope.seed_ ? *scope.seed_ : scope.entropy_);
     for (const char letter : stream) key = mixed(key, static_cast<unsigned char>(letter));
   }
   return mixed(mixed(key, *scope.run_), scope.counts_[stream]++);
+}
+
+DrawAttempt::DrawAttempt() : scope_(innermost) {
+  if (scope_ != nullptr) counts_ = scope_->counts_;
+}
+
+DrawAttempt::~DrawAttempt() {
+  if (scope_ != nullptr) scope_->counts_ = std::move(counts_);
 }
 
 }  // namespace tenon

@@ -20,7 +20,7 @@ class RunCounter {
   uint64_t runs_ = 0;
 };
 
-// Lives for one run, on its thread. One inside another, as for a loop's body, is part of the outer.
+// Lives for one run of a whole model, on its thread.
 class DrawScope {
  public:
   explicit DrawScope(RunCounter& counter);
@@ -28,28 +28,39 @@ class DrawScope {
   DrawScope& operator=(const DrawScope&) = delete;
   ~DrawScope();
 
-  // For a run that starts again: it must meet the same numbers, as it may have read sizes from
-  // them.
-  static void rewind();
-
   // The result of a RandomKey node. Throws FAILED_PRECONDITION if it has no seed and op determinism
   // is enabled.
   static uint64_t next_key(const Node& node);
 
  private:
+  friend class DrawAttempt;
+
   using Counts = std::map<std::string, uint64_t>;  // by stream
 
   void number_run();
 
   RunCounter& counter_;
-  DrawScope* const enclosing_;
-  DrawScope& outermost_;
-  Counts counts_at_start_;
-  // The rest is used in the outermost.
+  DrawScope* const enclosing_;  // a callback may run another model
   Counts counts_;
   std::optional<uint64_t> run_;
   std::optional<int64_t> seed_;
   uint64_t entropy_ = 0;
+};
+
+// Takes back the draws of its lifetime, unless they are kept. A program that starts again must meet
+// the same numbers, as it may have read sizes from them.
+class DrawAttempt {
+ public:
+  DrawAttempt();
+  DrawAttempt(const DrawAttempt&) = delete;
+  DrawAttempt& operator=(const DrawAttempt&) = delete;
+  ~DrawAttempt();
+
+  void keep() { scope_ = nullptr; }
+
+ private:
+  DrawScope* scope_;
+  DrawScope::Counts counts_;
 };
 
 }  // namespace tenon

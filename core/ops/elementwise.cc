@@ -42,6 +42,14 @@ Types infer_cast(const Node& node) {
   return {{to, node.inputs[0].shape()}};
 }
 
+Types infer_cast_text(const Node& node) {
+  const DType from = node.inputs[0].dtype();
+  const DType to = node.attr<DType>("to");
+  if ((from == DType::string) == (to == DType::string))
+    invalid("expected strings on just one side, got ", name(from), " and ", name(to));
+  return {{to, node.inputs[0].shape()}};
+}
+
 // Not every byte is a bool.
 Types infer_bit_cast(const Node& node) {
   const DType from = expect_dtype(node.inputs, Domain::kAlgebraic);
@@ -197,6 +205,10 @@ std::vector<OpDef> elementwise_ops() {
        .traits = kElementwise,
        .infer = infer_cast,
        .track = track_cast},
+      {.name = "CastText",
+       .attrs = {required<DType>("to")},
+       .traits = kBuiltIn | kRunTime | kCall,
+       .infer = infer_cast_text},
       {.name = "BitCast",
        .attrs = {required<DType>("to")},
        .traits = kElementwise,

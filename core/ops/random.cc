@@ -92,7 +92,7 @@ std::vector<OpDef> random_ops() {
       {.name = "RandomKey",
        .num_inputs = 0,
        .attrs = {required<std::string>("stream"), {"seed", Ints()}},
-       .traits = kBuiltIn | kRunTime | kStateful,
+       .traits = kBuiltIn | kRunTime | kCall | kStateful,
        .infer = infer_random_key},
       {.name = "Threefry",
        .num_inputs = 2,

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "core/ops/functions.h"
+#include "core/ops/strings.h"
 #include "frontends/onnx/rules.h"
 #include "frontends/onnx/tensor_proto.h"
 
@@ -133,6 +134,8 @@ Value convert(OnnxNode& node, DType dtype) {
   node.ignore("round_mode");  // concerns only a type that is refused
   const bool saturates = node.flag("saturate", true) && is_floating(dtype) && info(dtype).bits == 8;
   Value x = node.input(0);
+  if (dtype == DType::string) return cast_text(x, dtype);
+  if (x.dtype() == DType::string) x = cast_text(x, saturates ? DType::float64 : dtype);
   // ONNX's own tests have a float wrap into a packed integer, where the Cast op saturates.
   if (is_integer(dtype) && info(dtype).bits < 8 && is_floating(x.dtype()))
     x = cast(x, DType::int32);
@@ -220,19 +223,6 @@ Value import_gelu(OnnxNode& node) {
   return emit(approximation == "tanh" ? "GeluTanh" : "Gelu", {node.input(0)});
 }
 
-Values import_dropout(OnnxNode& node) {
-  const Value x = node.input(0);
-  node.ignore("ratio");
-  node.ignore("seed");
-  node.optional_input(1);
-  const Value training = node.optional_input(2);
-  if (training && scalar_literal(training) != 0.0)
-    unimplemented("training mode is not supported, so its flag must be a constant false");
-  // The mask became bool in opset 10.
-  const Value kept = cast(scalar_like(x, 1), node.opset() < 10 ? x.dtype() : DType::bool_);
-  return {x, broadcast(kept, x.shape())};
-}
-
 }  // namespace
 
 RuleTable elementwise_rules() {
@@ -272,7 +262,6 @@ RuleTable elementwise_rules() {
       {"HardSwish",
        [](OnnxNode& n) { return n.input(0) * hard_sigmoid(n.input(0), 1.0 / 6, 0.5); }},
       {"Gelu", import_gelu},
-      {"Dropout", import_dropout},
       {"Elu", formula([](Value x, OnnxNode& n) { return elu(x, n.real("alpha", 1)); })},
       {"Selu", formula(selu)},
       {"Celu", formula(celu)},

@@ -25,6 +25,11 @@ Value import_constant(OnnxNode& node) {
   if (const auto values = node.find<Ints>("value_ints")) {
     return graph.add_constant(unwrap(Tensor::from_values({std::ssize(*values)}, *values)));
   }
+  if (const auto value = node.find<Tensor>("sparse_value")) return graph.add_constant(*value);
+  if (const auto value = node.find<std::string>("value_string"))
+    return graph.add_constant(unwrap(Tensor::from_strings({}, {*value})));
+  if (const auto values = node.find<Strings>("value_strings"))
+    return graph.add_constant(unwrap(Tensor::from_values({std::ssize(*values)}, *values)));
   node.refuse_unread();
   invalid("there is no value");
 }

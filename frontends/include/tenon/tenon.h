@@ -9,6 +9,7 @@
 #include "tenon/load.h"
 #include "tenon/model.h"
 #include "tenon/ops.h"
+#include "tenon/random.h"
 #include "tenon/sequence.h"
 #include "tenon/signature.h"
 #include "tenon/status.h"
