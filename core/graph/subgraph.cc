@@ -142,12 +142,13 @@ SubgraphPtr Closure::close(Body body) const {
       arguments.push_back(value);
     return body(graph, arguments);
   };
-  return std::make_shared<Subgraph>(Subgraph{closed});
+  return std::make_shared<Subgraph>(
+      Subgraph{.body = closed, .num_guaranteed = recipe_->constants->signature().inputs.size()});
 }
 
 Sketch sketch_of(const Subgraph& subgraph, const Types& arguments, const TraceContext& outer) {
-  Sketch sketch{
-      std::make_unique<Graph>(TraceContext{.evaluate = outer.evaluate, .can_retrace = true, .sketch_depth = outer.sketch_depth + 1})};
+  Sketch sketch{std::make_unique<Graph>(TraceContext{
+      .evaluate = outer.evaluate, .can_retrace = true, .sketch_depth = outer.sketch_depth + 1})};
   Graph& graph = *sketch.graph;
   Values inputs;
   for (const TensorType& type : subgraph.declared.value_or(as_input_types(arguments)))

@@ -18,6 +18,8 @@ struct Subgraph {
   Body body;
   // If it takes only arguments of these types.
   std::optional<Types> declared;
+  // How many of its last arguments are guaranteed inputs, which are known by their storage.
+  size_t num_guaranteed = 0;
 };
 
 SubgraphPtr to_subgraph(std::unique_ptr<const Graph> graph);

@@ -37,8 +37,8 @@ Values add_call(Graph& graph, std::string_view op, const Values& inputs, const A
       shape.push_back(dim.value_or(Dim::symbol(cat(name, ".shape[", shape.size(), "]"))));
     types.push_back({guess.dtype, substitute(shape, context.fixed)});
   }
-  Values results =
-      graph.add_node(op_named(op), inputs, attrs.with({{"types", types}, {"key", key}}));
+  Values results = graph.add_node(
+      op_named(op), inputs, attrs.with({{"types", types}, {"key", key}, {"is_probe", !is_known}}));
   // The key is a symbol too, which has a value once the results have passed their check. The guard
   // marks what follows as resting on a guess.
   const Dim checked = Dim::signed_symbol(key).substitute(context.fixed);
@@ -55,6 +55,7 @@ Values add_call(Graph& graph, std::string_view op, const Values& inputs, const A
 OpDef with_guessed_types(OpDef op) {
   op.attrs.push_back(required<Types>("types"));
   op.attrs.push_back({"key", std::string()});
+  op.attrs.push_back({"is_probe", false});
   op.traits = kBuiltIn | kRunTime | kCall | kStateful;
   return op;
 }

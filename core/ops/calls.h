@@ -3,6 +3,7 @@
 // Such a node has the types as its attribute `types`, in which a symbol that is new is defined by
 // the result. If its `key` is empty, a result of another type is an error. Otherwise they are a
 // guess, and the program is traced again with the element type and the rank that the result had.
+// A node with `is_probe` has no guess, so that always happens.
 #pragma once
 
 #include <optional>

@@ -157,6 +157,7 @@ class LoopCall final : public Call {
   LoopCall(const Node& node, Runner& owner)
       : node_(node),
         num_carried_(node.attr<int64_t>("carried")),
+        num_guaranteed_(node.attr<SubgraphPtr>("body")->num_guaranteed),
         device_(owner.device()),
         body_(node, "body", node.types.size() + 1, owner) {}
 
@@ -164,7 +165,8 @@ class LoopCall final : public Call {
     const int64_t count = read_integer(operands[0]);
     bool goes_on = is_true(operands[1]);
     const std::span arguments = std::span(operands).subspan(1);
-    if (goes_on && count > 1) upload(arguments.subspan(1 + num_carried_));
+    if (goes_on && count > 1)
+      upload(arguments.first(arguments.size() - num_guaranteed_).subspan(1 + num_carried_));
     std::vector<std::vector<Tensor>> stacks(node_.types.size() - num_carried_);
     for (int64_t i = 0; i < count && goes_on; ++i) {
       stop_if_cancelled();
@@ -209,6 +211,7 @@ class LoopCall final : public Call {
 
   const Node& node_;
   size_t num_carried_;
+  size_t num_guaranteed_;
   const Device& device_;
   CompiledSubgraph body_;
 };

@@ -32,6 +32,7 @@ bool define_symbols(const Shape& dims, const Ints& sizes, SymbolValues& symbols)
 SymbolValues define_results(const Node& node, const Ints& sizes, SymbolValues& symbols) {
   const AttrValue* attr = node.attrs.find("key");
   const std::string key = attr != nullptr ? std::get<std::string>(*attr) : "";
+  const bool is_probe = !key.empty() && node.attr<bool>("is_probe");
   SymbolValues choices;
   auto next = sizes.begin();
   for (size_t i = 0; i < node.types.size(); ++i) {
@@ -39,7 +40,7 @@ SymbolValues define_results(const Node& node, const Ints& sizes, SymbolValues& s
     const Ints dims(next + 2, next + 2 + next[1]);
     next += 2 + next[1];
     const TensorType& type = node.types[i];
-    if (type.dtype == dtype && type.shape.size() == dims.size() &&
+    if (!is_probe && type.dtype == dtype && type.shape.size() == dims.size() &&
         define_symbols(type.shape, dims, symbols) &&
         catching([&] { return evaluate(type.shape, symbols) == dims; }).value_or(false))
       continue;

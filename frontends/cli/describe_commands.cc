@@ -54,7 +54,9 @@ Json to_json(const TensorSpec& spec) {
   return {{"name", spec.name},
           {"dtype", name(spec.dtype)},
           {"shape", shape},
-          {"has_default", spec.has_default}, {"is_sequence", spec.is_sequence}, {"is_optional", spec.is_optional}};
+          {"has_default", spec.has_default},
+          {"is_sequence", spec.is_sequence},
+          {"is_optional", spec.is_optional}};
 }
 
 Json to_json(const StepInfo& step) {
@@ -101,7 +103,8 @@ void print_steps(const std::vector<StepInfo>& steps, bool timed) {
     if (!step.fused_ops.empty()) from = cat(join(step.sources), " [", join(step.fused_ops), "]");
     if (!step.refusal.empty()) from += cat(" (fell back: ", step.refusal, ")");
     std::string op = step.op;
-    if (step.depth > 0) op = cat(std::string(2 * static_cast<size_t>(step.depth), ' '), step.subgraph, ": ", op);
+    if (step.depth > 0)
+      op = cat(std::string(2 * static_cast<size_t>(step.depth), ' '), step.subgraph, ": ", op);
     if (step.runs > 1) op += cat(" x", step.runs);
     rows.push_back(
         {cat(rows.size()), timed ? decimal(step.milliseconds, 3) : "", op, step.device,

@@ -24,13 +24,15 @@ std::string preview(const Tensor& tensor) {
 
 // In the model's order. The elements of a sequence are "NAME/0" and so on, and an optional without
 // a value is left out.
-std::vector<std::pair<std::string, Tensor>> plain_outputs(const Model& model, const NamedTensors& outputs) {
+std::vector<std::pair<std::string, Tensor>> plain_outputs(const Model& model,
+                                                          const NamedTensors& outputs) {
   std::vector<std::pair<std::string, Tensor>> plain;
   for (const TensorSpec& spec : model.outputs()) {
     const Tensor& output = outputs.at(spec.name);
     if (is_sequence(output)) {
       int index = 0;
-      for (const Tensor& element : unwrap(sequence_elements(output))) plain.emplace_back(cat(spec.name, "/", index++), element);
+      for (const Tensor& element : unwrap(sequence_elements(output)))
+        plain.emplace_back(cat(spec.name, "/", index++), element);
     } else if (output) {
       plain.emplace_back(spec.name, output);
     }
@@ -60,13 +62,13 @@ double time_run(const Model& model, const NamedTensors& feeds, Model::Outputs wh
 void run_model(const Arguments& arguments) {
   const Model model = unwrap(load(arguments.model, arguments.options));
   const auto outputs = plain_outputs(model, unwrap(model.run(read_feeds(arguments, model))));
-  if (!arguments.output.empty()) check(write_npz(arguments.output, {outputs.begin(), outputs.end()}));
+  if (!arguments.output.empty())
+    check(write_npz(arguments.output, {outputs.begin(), outputs.end()}));
 
   Json list = Json::array();
   std::vector<Row> rows;
   for (const auto& [output, tensor] : outputs) {
-    list.push_back(
-        {{"name", output}, {"dtype", name(tensor.dtype())}, {"shape", tensor.shape()}});
+    list.push_back({{"name", output}, {"dtype", name(tensor.dtype())}, {"shape", tensor.shape()}});
     rows.push_back({output, type_string(tensor), preview(tensor)});
   }
   if (arguments.json) return print_json({{"device", model.device()}, {"outputs", list}});

@@ -61,7 +61,8 @@ void compare(const Tensor& actual, const Tensor& expected) {
   if (is_sequence(actual) && is_sequence(expected)) {
     const std::vector<Tensor> got = unwrap(sequence_elements(actual));
     const std::vector<Tensor> wanted = unwrap(sequence_elements(expected));
-    if (got.size() != wanted.size()) invalid("expected ", wanted.size(), " tensors, got ", got.size());
+    if (got.size() != wanted.size())
+      invalid("expected ", wanted.size(), " tensors, got ", got.size());
     for (size_t i = 0; i < got.size(); ++i)
       with_context([&] { return cat("tensor ", i); }, [&] { compare(got[i], wanted[i]); });
     return;

@@ -32,7 +32,8 @@ class Subgraphs {
       invalid("expected '", attribute, "' to have ", num_inputs, " inputs and ", num_outputs,
               " outputs, not ", proto->inputs.size(), " and ", proto->outputs.size());
     }
-    return [proto, num_inputs, names = names_, prefix = node_.key(attribute + "/")](Graph& graph, const Values& arguments) {
+    return [proto, num_inputs, names = names_, prefix = node_.key(attribute + "/")](
+               Graph& graph, const Values& arguments) {
       // Another branch may capture a name that this one defines.
       const GraphProto empty;
       Scope outer(graph, empty);
@@ -80,15 +81,17 @@ Values inputs_from(OnnxNode& n, int64_t first) {
 Results import_if(OnnxNode& n) {
   const Subgraphs graphs(n, {"then_branch", "else_branch"});
   const size_t count = count_outputs(n, "then_branch", n.num_outputs());
-  return add_if(n.input(0), graphs.body("then_branch", 0, count), graphs.body("else_branch", 0, count),
-                graphs.captured(), count, n.key());
+  return add_if(n.input(0), graphs.body("then_branch", 0, count),
+                graphs.body("else_branch", 0, count), graphs.captured(), count, n.key());
 }
 
 Results import_loop(OnnxNode& n) {
   const Subgraphs graphs(n, {"body"});
   Loop loop{n.optional_input(0), n.optional_input(1), inputs_from(n, 2), graphs.captured()};
   const size_t carried = loop.carried.size();
-  const Body body = graphs.body("body", 2 + carried, count_outputs(n, "body", 1 + std::max<size_t>(carried, n.num_outputs())));
+  const Body body =
+      graphs.body("body", 2 + carried,
+                  count_outputs(n, "body", 1 + std::max<size_t>(carried, n.num_outputs())));
   loop.stacked = declared_outputs(n, 1 + carried);
   const Shape ones(loop.condition ? loop.condition.rank() : 0, 1);
   // With a count alone it is a for loop, whose body cannot end it.
@@ -141,7 +144,8 @@ Values scan_batch(Graph& graph, const Scan& whole, Value lengths, const std::str
               .body = body,
               .stacked = stacked};
     for (size_t i = num_states; i < end; ++i)
-      item.inputs.push_back({has_lengths ? slice_axis(in[i], 0, 0, length) : in[i], 0, reversed[i - num_states] != 0});
+      item.inputs.push_back({has_lengths ? slice_axis(in[i], 0, 0, length) : in[i], 0,
+                             reversed[i - num_states] != 0});
     Values results = add_scan(inner, item, key + "item");
     for (size_t i = num_states; i < results.size() && has_lengths; ++i) {
       const Shape zeros(results[i].rank(), 0);
@@ -158,16 +162,20 @@ Results import_scan(OnnxNode& n) {
   const bool has_batch = n.opset() < 9;
   const Values inputs = inputs_from(n, has_batch ? 1 : 0);
   const auto scanned = n.required<int64_t>("num_scan_inputs");
-  if (scanned < 1 || scanned > std::ssize(inputs)) invalid("cannot scan ", scanned, " of ", inputs.size(), " inputs");
+  if (scanned < 1 || scanned > std::ssize(inputs))
+    invalid("cannot scan ", scanned, " of ", inputs.size(), " inputs");
   const size_t num_states = inputs.size() - scanned;
   const Subgraphs graphs(n, {"body"});
-  Scan scan{.states = subrange(inputs, 0, num_states),
-            .captured = graphs.captured(),
-            .body = graphs.body("body", inputs.size(), count_outputs(n, "body", std::max<size_t>(num_states, n.num_outputs()))),
-            .stacked = declared_outputs(n, num_states)};
+  Scan scan{
+      .states = subrange(inputs, 0, num_states),
+      .captured = graphs.captured(),
+      .body = graphs.body("body", inputs.size(),
+                          count_outputs(n, "body", std::max<size_t>(num_states, n.num_outputs()))),
+      .stacked = declared_outputs(n, num_states)};
   const Ints reversed = directions(n, has_batch ? "directions" : "scan_input_directions", scanned);
   const Ints axes = has_batch ? Ints(scanned) : one_for_each(n, "scan_input_axes", scanned);
-  for (int64_t i = 0; i < scanned; ++i) scan.inputs.push_back({inputs[num_states + i], axes[i], reversed[i] != 0});
+  for (int64_t i = 0; i < scanned; ++i)
+    scan.inputs.push_back({inputs[num_states + i], axes[i], reversed[i] != 0});
   if (has_batch) return scan_batch(n.graph(), scan, n.optional_input(0), n.key());
 
   const Ints prepended = directions(n, "scan_output_directions", scan.stacked.size());
@@ -186,12 +194,16 @@ Results import_sequence_map(OnnxNode& n) {
   const Values inputs = n.inputs();
   const size_t count = count_outputs(n, "body", n.num_outputs());
   const Subgraphs graphs(n, {"body"});
-  Loop loop{.count = sequence_length(inputs[0]), .carried = Values(count, sequence_of(n.graph(), {})), .captured = inputs};
+  Loop loop{.count = sequence_length(inputs[0]),
+            .carried = Values(count, sequence_of(n.graph(), {})),
+            .captured = inputs};
   loop.captured.insert(loop.captured.end(), graphs.captured().begin(), graphs.captured().end());
-  loop.body = [count, mapped = inputs.size(), key = n.key("element"), body = graphs.body("body", inputs.size(), count)](Graph& graph, const Values& in) {
+  loop.body = [count, mapped = inputs.size(), key = n.key("element"),
+               body = graphs.body("body", inputs.size(), count)](Graph& graph, const Values& in) {
     Values arguments = subrange(in, 1 + count, in.size());
     for (size_t i = 0; i < mapped; ++i) {
-      if (arguments[i].dtype() == DType::variant) arguments[i] = sequence_at(arguments[i], in[0], cat(key, i, "/"));
+      if (arguments[i].dtype() == DType::variant)
+        arguments[i] = sequence_at(arguments[i], in[0], cat(key, i, "/"));
     }
     Values results = {bool_value(graph, true)};
     for (const Value element : body(graph, arguments))
@@ -204,7 +216,10 @@ Results import_sequence_map(OnnxNode& n) {
 }  // namespace
 
 RuleTable control_rules() {
-  return {{"If", import_if}, {"Loop", import_loop}, {"Scan", import_scan}, {"SequenceMap", import_sequence_map}};
+  return {{"If", import_if},
+          {"Loop", import_loop},
+          {"Scan", import_scan},
+          {"SequenceMap", import_sequence_map}};
 }
 
 }  // namespace tenon::onnx

@@ -51,7 +51,9 @@ class OnnxSource final : public Source {
     if (!ops.empty()) unimplemented("unsupported ops: ", join(ops));
     for (const auto& [domain, opset] : opsets_) check_opset(domain, opset);
     for (const TensorSpec& input : signature_.inputs) {
-      if (input.dtype == DType::invalid) unimplemented("input '", input.name, "' is not a tensor, a sequence of tensors or an optional one");
+      if (input.dtype == DType::invalid)
+        unimplemented("input '", input.name,
+                      "' is not a tensor, a sequence of tensors or an optional one");
     }
   }
 

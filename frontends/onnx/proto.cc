@@ -395,12 +395,15 @@ ModelProto parse_model(std::string_view bytes, const std::string& path) {
 Tensor parse_value(std::string_view bytes, TensorSpec spec, const std::string& path) {
   if (std::exchange(spec.is_optional, false)) {
     Tensor value;
-    for_each(bytes, spec.is_sequence ? 5 : 3, [&](std::string_view inner) { value = parse_value(inner, spec, path); });
+    for_each(bytes, spec.is_sequence ? 5 : 3,
+             [&](std::string_view inner) { value = parse_value(inner, spec, path); });
     return value;
   }
   if (!spec.is_sequence) return parse_tensor(bytes, path).tensor;
   std::vector<Tensor> elements;
-  for_each(bytes, 3, [&](std::string_view element) { elements.push_back(parse_tensor(element, path).tensor); });
+  for_each(bytes, 3, [&](std::string_view element) {
+    elements.push_back(parse_tensor(element, path).tensor);
+  });
   return unwrap(make_sequence(elements));
 }
 

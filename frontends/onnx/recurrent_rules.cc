@@ -11,7 +11,9 @@ namespace {
 using Activation = std::function<Value(Value)>;
 
 Value relu(Value x) { return emit("Relu", {x}); }
-Value clamp(Value x, double low, double high) { return emit("Clip", {x}, {{"min", low}, {"max", high}}); }
+Value clamp(Value x, double low, double high) {
+  return emit("Clip", {x}, {{"min", low}, {"max", high}});
+}
 Value if_above(Value x, double threshold, Value above, Value otherwise) {
   return select(less(scalar_like(x, threshold), x), above, otherwise);
 }
@@ -30,7 +32,11 @@ constexpr ActivationDef kActivations[] = {
     {"Sigmoid", [](Value x, double, double) { return emit("Sigmoid", {x}); }},
     {"Affine", [](Value x, double a, double b) { return x * a + b; }, 1, 0},
     {"LeakyRelu", [](Value x, double a, double) { return if_above(x, 0, x, x * a); }, 0.01},
-    {"ThresholdedRelu", [](Value x, double a, double) { return select(less(x, scalar_like(x, a)), scalar_like(x, 0), x); }, 1},
+    {"ThresholdedRelu",
+     [](Value x, double a, double) {
+       return select(less(x, scalar_like(x, a)), scalar_like(x, 0), x);
+     },
+     1},
     {"ScaledTanh", [](Value x, double a, double b) { return tanh(x * b) * a; }, 1, 1},
     {"HardSigmoid", [](Value x, double a, double b) { return clamp(x * a + b, 0, 1); }, 0.2, 0.5},
     {"Elu", [](Value x, double a, double) { return if_above(x, 0, x, (exp(x) - 1) * a); }, 1},
@@ -41,10 +47,13 @@ constexpr ActivationDef kActivations[] = {
 // Those of all directions, in order. Each takes the next alpha and beta, if it has such parameters.
 std::vector<Activation> read_activations(OnnxNode& n, const Strings& defaults, int64_t directions) {
   Strings names;
-  for (int64_t i = 0; i < directions; ++i) names.insert(names.end(), defaults.begin(), defaults.end());
-  if (const std::optional<Strings> given = n.find<Strings>("activations"); given && !given->empty()) {
+  for (int64_t i = 0; i < directions; ++i)
+    names.insert(names.end(), defaults.begin(), defaults.end());
+  if (const std::optional<Strings> given = n.find<Strings>("activations");
+      given && !given->empty()) {
     // The schema's default for RNN has two, whatever the direction.
-    if (given->size() != 2 || names.size() != 1) expect_length("activations", std::ssize(*given), std::ssize(names));
+    if (given->size() != 2 || names.size() != 1)
+      expect_length("activations", std::ssize(*given), std::ssize(names));
     names = *given;
   }
   using Reals = std::vector<double>;
@@ -58,9 +67,13 @@ std::vector<Activation> read_activations(OnnxNode& n, const Strings& defaults, i
   };
   std::vector<Activation> activations;
   for (const std::string& name : names) {
-    const auto* def = std::ranges::find_if(kActivations, [&](const ActivationDef& known) { return absl::EqualsIgnoreCase(known.name, name); });
-    if (def == std::end(kActivations)) unimplemented("the activation '", name, "' is not supported");
-    activations.emplace_back([def, a = take(alphas, def->alpha), b = take(betas, def->beta)](Value x) { return def->apply(x, a, b); });
+    const auto* def = std::ranges::find_if(kActivations, [&](const ActivationDef& known) {
+      return absl::EqualsIgnoreCase(known.name, name);
+    });
+    if (def == std::end(kActivations))
+      unimplemented("the activation '", name, "' is not supported");
+    activations.emplace_back([def, a = take(alphas, def->alpha),
+                              b = take(betas, def->beta)](Value x) { return def->apply(x, a, b); });
   }
   return activations;
 }
@@ -76,7 +89,9 @@ Value part_of(Value x, int64_t axis, int64_t parts, int64_t first, int64_t count
 
 // One step of one direction.
 struct Step {
-  Value activate(size_t index, Value x) const { return activations[index](clip ? clamp(x, -*clip, *clip) : x); }
+  Value activate(size_t index, Value x) const {
+    return activations[index](clip ? clamp(x, -*clip, *clip) : x);
+  }
 
   std::vector<Activation> activations;
   std::optional<double> clip;
@@ -94,11 +109,14 @@ Values gru_step(const Step& s) {
   const Value h = s.states[0];
   const Value recurrent = product_with(h, part_of(s.r, 0, 3, 0, s.variant ? 3 : 2));
   const auto gate = [&](int64_t index) {
-    return s.activate(0, part_of(s.input, 1, 3, index) + part_of(recurrent, 1, s.variant ? 3 : 2, index));
+    return s.activate(
+        0, part_of(s.input, 1, 3, index) + part_of(recurrent, 1, s.variant ? 3 : 2, index));
   };
-  Value last = s.variant ? part_of(recurrent, 1, 3, 2) : product_with(gate(1) * h, part_of(s.r, 0, 3, 2));
+  Value last =
+      s.variant ? part_of(recurrent, 1, 3, 2) : product_with(gate(1) * h, part_of(s.r, 0, 3, 2));
   if (s.extra) last = last + s.extra;
-  const Value candidate = s.activate(1, part_of(s.input, 1, 3, 2) + (s.variant ? gate(1) * last : last));
+  const Value candidate =
+      s.activate(1, part_of(s.input, 1, 3, 2) + (s.variant ? gate(1) * last : last));
   const Value update = gate(0);
   return {(-update + 1) * candidate + update * h};
 }
@@ -127,7 +145,8 @@ struct Cell {
 // The arguments are the states, the input, whether each item of the batch still goes on (if they
 // have lengths), R and the extra. The results are the states and the output.
 Body step_body(const Cell& cell, const Step& settings, bool has_lengths) {
-  return [settings, has_lengths, count = cell.states, advance = cell.step](Graph& /*graph*/, const Values& in) {
+  return [settings, has_lengths, count = cell.states, advance = cell.step](Graph& /*graph*/,
+                                                                           const Values& in) {
     Step step = settings;
     step.states = subrange(in, 0, count);
     auto next = in.begin() + count;
@@ -138,7 +157,8 @@ Body step_body(const Cell& cell, const Step& settings, bool has_lengths) {
     Values results = advance(step);
     results.push_back(results[0]);
     for (size_t i = 0; is_live && i <= count; ++i)
-      results[i] = select(is_live, results[i], i < count ? step.states[i] : scalar_like(step.input, 0));
+      results[i] =
+          select(is_live, results[i], i < count ? step.states[i] : scalar_like(step.input, 0));
     return results;
   };
 }
@@ -154,7 +174,8 @@ class Layer {
     if (n.opset() < 7) n.ignore("output_sequence");
     expect_dtype({n.input(0), n.input(1), n.input(2)}, Domain::kFloats);
     for (const int input : {0, 1, 2}) {
-      if (n.input(input).rank() != 3) invalid("expected rank 3 for input ", input, ", got ", to_string(n.input(input).type()));
+      if (n.input(input).rank() != 3)
+        invalid("expected rank 3 for input ", input, ", got ", to_string(n.input(input).type()));
     }
     x_ = swapped(widened(n.input(0)));
     const std::optional<int64_t> hidden = n.find<int64_t>("hidden_size");
@@ -168,7 +189,8 @@ class Layer {
     for (int64_t direction = 0; direction < directions_; ++direction) {
       const Values results = run(direction);
       parts[0].push_back(reshape(results.back(), {x_.dim(0), 1, x_.dim(1), hidden_}));
-      for (size_t i = 0; i < cell_.states; ++i) parts[i + 1].push_back(reshape(results[i], {1, x_.dim(1), hidden_}));
+      for (size_t i = 0; i < cell_.states; ++i)
+        parts[i + 1].push_back(reshape(results[i], {1, x_.dim(1), hidden_}));
     }
     Values outputs;
     for (const Values& part : parts) {
@@ -181,7 +203,9 @@ class Layer {
   }
 
  private:
-  Value swapped(Value x) const { return batch_first_ && x.rank() == 3 ? transpose(x, {1, 0, 2}) : x; }
+  Value swapped(Value x) const {
+    return batch_first_ && x.rank() == 3 ? transpose(x, {1, 0, 2}) : x;
+  }
 
   // The gather refuses a length that is out of range.
   void read_lengths(Value given) {
@@ -190,7 +214,8 @@ class Layer {
     Graph& graph = n_.graph();
     const Value wide = reshape(cast(given, DType::int64), {x_.dim(1), 1});
     const Value past_end = dim_value(graph, x_.dim(0) + 1);
-    lengths_ = gather(iota(graph, x_.dim(0) + 1), select(less(wide, scalar_like(wide, 0)), past_end, wide), 0);
+    lengths_ = gather(iota(graph, x_.dim(0) + 1),
+                      select(less(wide, scalar_like(wide, 0)), past_end, wide), 0);
   }
 
   // One direction's share of an input, which may be absent.
@@ -209,7 +234,8 @@ class Layer {
     const Dim width = hidden_ * cell_.gates;
     const Shape state = {x_.dim(1), hidden_};
     const Value zero = scalar_like(x_, 0);
-    Scan scan{.captured = {share(2, "R", {width, hidden_}, direction)}, .stacked = {Guess({x_.dtype(), state})}};
+    Scan scan{.captured = {share(2, "R", {width, hidden_}, direction)},
+              .stacked = {Guess({x_.dtype(), state})}};
     for (size_t i = 0; i < cell_.states; ++i) {
       const Value initial = share(5 + i, "an initial state", state, direction);
       scan.states.push_back(initial ? initial : broadcast(zero, state));
@@ -224,14 +250,17 @@ class Layer {
       }
       projected = projected + (part_of(biases, 0, 2, 0) + recurrent);
     }
-    if (cell_.step == lstm_step && n_.optional_input(7)) scan.captured.push_back(share(7, "P", {hidden_ * 3}, direction));
+    if (cell_.step == lstm_step && n_.optional_input(7))
+      scan.captured.push_back(share(7, "P", {hidden_ * 3}, direction));
     scan.inputs = {{projected, 0, is_reversed}};
     if (lengths_) {
       const Value steps = reshape(iota(n_.graph(), x_.dim(0)), {x_.dim(0), 1, 1});
       scan.inputs.push_back({less(steps, lengths_), 0, is_reversed});
     }
     const auto first = activations_.begin() + direction * std::ssize(cell_.activations);
-    const Step settings{{first, first + std::ssize(cell_.activations)}, n_.find<double>("clip"), cell_.variant != nullptr && n_.flag(cell_.variant)};
+    const Step settings{{first, first + std::ssize(cell_.activations)},
+                        n_.find<double>("clip"),
+                        cell_.variant != nullptr && n_.flag(cell_.variant)};
     if (settings.clip.value_or(0) < 0) invalid("the clip must not be negative");
     scan.body = step_body(cell_, settings, static_cast<bool>(lengths_));
 

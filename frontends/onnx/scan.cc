@@ -14,7 +14,8 @@ Values add_scan(Graph& graph, const Scan& scan, const std::string& key) {
     const int64_t axis = normalize_axis(given_axis, value.rank());
     if (!length) length = value.dim(axis);
     if (!graph.assume_equal(*length, value.dim(axis)))
-      invalid("cannot scan lengths ", length->to_string(), " and ", value.dim(axis).to_string(), " together");
+      invalid("cannot scan lengths ", length->to_string(), " and ", value.dim(axis).to_string(),
+              " together");
     ways.emplace_back(axis, is_reversed);
     loop.captured.push_back(value);
   }

@@ -11,7 +11,8 @@ const OpDef* plugin_op(const std::string& name) {
 
 bool takes_arguments(const GraphProto& graph, size_t count) {
   bool fits = count <= graph.inputs.size();
-  for (size_t i = count; i < graph.inputs.size(); ++i) fits &= graph.initializers.contains(graph.inputs[i].name);
+  for (size_t i = count; i < graph.inputs.size(); ++i)
+    fits &= graph.initializers.contains(graph.inputs[i].name);
   return fits;
 }
 

@@ -12,7 +12,8 @@ Results import_sequence_empty(OnnxNode& n) {
 }
 
 Results import_split_to_sequence(OnnxNode& n) {
-  return split_to_sequence(n.input(0), n.optional_input(1), n.integer("axis", 0), n.flag("keepdims", true));
+  return split_to_sequence(n.input(0), n.optional_input(1), n.integer("axis", 0),
+                           n.flag("keepdims", true));
 }
 
 Results import_concat_from_sequence(OnnxNode& n) {
@@ -41,8 +42,10 @@ RuleTable sequence_rules() {
       {"SequenceConstruct", [](OnnxNode& n) { return sequence_of(n.graph(), n.inputs()); }},
       {"SequenceLength", [](OnnxNode& n) { return sequence_length(n.input(0)); }},
       {"SequenceAt", [](OnnxNode& n) { return sequence_at(n.input(0), n.input(1), n.key()); }},
-      {"SequenceInsert", [](OnnxNode& n) { return sequence_insert(n.input(0), n.input(1), n.optional_input(2)); }},
-      {"SequenceErase", [](OnnxNode& n) { return sequence_erase(n.input(0), n.optional_input(1)); }},
+      {"SequenceInsert",
+       [](OnnxNode& n) { return sequence_insert(n.input(0), n.input(1), n.optional_input(2)); }},
+      {"SequenceErase",
+       [](OnnxNode& n) { return sequence_erase(n.input(0), n.optional_input(1)); }},
       {"SplitToSequence", import_split_to_sequence},
       {"ConcatFromSequence", import_concat_from_sequence},
       {"Optional", import_optional},

@@ -30,7 +30,8 @@ nb::object from_output(const Tensor& tensor, bool on_device) {
   if (!tensor) return nb::none();
   if (!is_sequence(tensor)) return on_device ? nb::cast(tensor) : to_numpy(tensor);
   nb::list elements;
-  for (const Tensor& element : unwrap(sequence_elements(tensor))) elements.append(from_output(element, on_device));
+  for (const Tensor& element : unwrap(sequence_elements(tensor)))
+    elements.append(from_output(element, on_device));
   return elements;
 }
 

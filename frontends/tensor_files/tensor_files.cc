@@ -18,7 +18,8 @@ StatusOr<Tensor> read_value(const std::string& path, const TensorSpec& spec) {
       invalid("this file holds named tensors, and one .npy or .pb tensor was expected");
     }
     // An empty sequence without a name has no fields.
-    if (!file.contents().empty() || !(spec.is_sequence || spec.is_optional)) refuse_common_mistakes(file.contents());
+    if (!file.contents().empty() || !(spec.is_sequence || spec.is_optional))
+      refuse_common_mistakes(file.contents());
     return onnx::parsing("a .npy or .pb tensor",
                          [&] { return onnx::parse_value(file.contents(), spec, path); });
   });

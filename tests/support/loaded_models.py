@@ -1,10 +1,15 @@
 """Loads a small ONNX model once in each way that it can be run, and compares its runs."""
 
+import re
+
 import numpy as np
+from onnx import numpy_helper
 from support.command import BUILD, assert_close, parse_model
 from support.peer import peer
 
 import tenon
+
+YES, NO = np.array(True), np.array(False)
 
 
 def to_bytes(model, opset=17):
@@ -55,3 +60,24 @@ def ops_run(model, inputs):
 
 def noise(*shape):
     return np.random.default_rng([len(shape), *shape]).standard_normal(shape, np.float32)
+
+
+def branch(condition, then, otherwise, result="y"):
+    """Each branch is the text of nodes that make `r`, which is renamed to be unique."""
+    graphs = [
+        f"{name}_branch = g () => ({result}_{name}) {{ "
+        + re.sub(r"\br =", f"{result}_{name} =", text)
+        + " }"
+        for name, text in (("then", then), ("else", otherwise))
+    ]
+    return f"{result} = If({condition}) <{', '.join(graphs)}>"
+
+
+def with_weights(graph, **weights):
+    model = parse_model(graph)
+    model.graph.initializer.extend(numpy_helper.from_array(v, k) for k, v in weights.items())
+    return model
+
+
+def both(**inputs):
+    return [inputs | {"c": YES}, inputs | {"c": NO}]

@@ -60,9 +60,11 @@ Difference measure(const Tensor& actual, const Tensor& expected) {
   if (is_sequence(actual) && is_sequence(expected)) {
     const std::vector<Tensor> got = unwrap(sequence_elements(actual));
     const std::vector<Tensor> wanted = unwrap(sequence_elements(expected));
-    if (got.size() != wanted.size()) return {kInfinity, cat("it has ", got.size(), " tensors, expected ", wanted.size())};
+    if (got.size() != wanted.size())
+      return {kInfinity, cat("it has ", got.size(), " tensors, expected ", wanted.size())};
     Difference largest;
-    for (size_t i = 0; i < got.size(); ++i) largest = std::ranges::max(largest, measure(got[i], wanted[i]), {}, &Difference::error);
+    for (size_t i = 0; i < got.size(); ++i)
+      largest = std::ranges::max(largest, measure(got[i], wanted[i]), {}, &Difference::error);
     return largest;
   }
   if (info(actual.dtype()).bits == 0) {

@@ -57,7 +57,9 @@ std::vector<Tensor> expected_results(const WatchedStep& step, const Recording& r
   const auto compute = [&] { return recording.compute(step.nodes, step.outputs); };
   if (!step.is_call) return compute();
   const auto is_object = [](Value value) { return value.dtype() == DType::variant; };
-  if (std::ranges::any_of(step.nodes[0]->inputs, is_object) || std::ranges::any_of(step.outputs, is_object)) return {};
+  if (std::ranges::any_of(step.nodes[0]->inputs, is_object) ||
+      std::ranges::any_of(step.outputs, is_object))
+    return {};
   return catching(compute).value_or(std::vector<Tensor>());
 }
 
@@ -76,8 +78,11 @@ Walked walk(const std::shared_ptr<const Source>& source, const NamedTensors& fee
 
     std::vector<Tensor> kept = step.results;
     const Sources& sources = step.info.sources;
-    const bool is_wanted = how.only.empty() || std::ranges::find_first_of(sources, how.only) != sources.end();
-    if (const std::vector<Tensor> expected = is_wanted ? expected_results(step, *recording) : std::vector<Tensor>(); !expected.empty()) {
+    const bool is_wanted =
+        how.only.empty() || std::ranges::find_first_of(sources, how.only) != sources.end();
+    if (const std::vector<Tensor> expected =
+            is_wanted ? expected_results(step, *recording) : std::vector<Tensor>();
+        !expected.empty()) {
       walked.steps.push_back({{largest_difference(step.results, expected),
                                how.accumulates ? walked.loosest_tolerance : tolerance},
                               step.number,

@@ -53,7 +53,9 @@ Values last_reads(const Plan& plan, int index) {
     // A value may have a buffer in each memory.
     const Value value = plan.buffers[input].value;
     const auto outlives = [&](const Buffer& buffer) {
-      return buffer.value == value && (buffer.last_step > index || buffer.kind == Buffer::kOperand || buffer.kind == Buffer::kResult);
+      return buffer.value == value &&
+             (buffer.last_step > index || buffer.kind == Buffer::kOperand ||
+              buffer.kind == Buffer::kResult);
     };
     if (std::ranges::none_of(plan.buffers, outlives)) values.push_back(value);
   }
@@ -92,7 +94,7 @@ std::optional<NamedTensors> watch_run(std::shared_ptr<const Source> source,
     const auto index = static_cast<int>(&step - plan.steps.data());
     WatchedStep watched{
         .is_first = &step == &*std::ranges::find_if(plan.steps, is_watched),
- .is_call = step.kind == Step::kCall,
+        .is_call = step.kind == Step::kCall,
         .number = index + 1,
         .info = describe_step(plan, step, settings, &bound),
         .symbols = workspace.lists().segments.back()->symbols,
@@ -116,7 +118,8 @@ std::optional<NamedTensors> watch_run(std::shared_ptr<const Source> source,
         runner.run(inputs_in_order(runner.signature(), feeds), {.observer = observer});
     NamedTensors outputs;
     for (size_t i = 0; i < results.size(); ++i)
-      outputs[runner.signature().outputs[i].name] = results[i].dtype() == DType::variant ? detached(results[i], false) : results[i];
+      outputs[runner.signature().outputs[i].name] =
+          results[i].dtype() == DType::variant ? detached(results[i], false) : results[i];
     return outputs;
   } catch (const RunEnded&) {
     return std::nullopt;

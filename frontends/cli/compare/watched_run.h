@@ -10,7 +10,8 @@
 
 namespace tenon::cli {
 
-// The step of a kernel or a call, just after it has run. Its nodes and values are those of the optimised graph.
+// The step of a kernel or a call, just after it has run. Its nodes and values are those of the
+// optimised graph.
 struct WatchedStep {
   // Of its graph. A run may start again, on one that is specialised.
   bool is_first = false;

@@ -7,36 +7,15 @@ import threading
 
 import numpy as np
 import pytest
-from onnx import helper, numpy_helper
+from onnx import helper
 from support.command import floats, parse_model
-from support.loaded_models import check, load, noise, ops_run
+from support.loaded_models import NO, YES, both, branch, check, load, noise, ops_run, with_weights
 
 import tenon
-
-YES, NO = np.array(True), np.array(False)
 
 
 def count(n):
     return np.array(n, np.int64)
-
-
-def branch(condition, then, otherwise, result="y"):
-    """Each branch is the text of nodes that make `r`, which is renamed to be unique."""
-    graphs = [
-        f"{name}_branch = g () => ({result}_{name}) {{ {text.replace('r =', f'{result}_{name} =')} }}"
-        for name, text in (("then", then), ("else", otherwise))
-    ]
-    return f"{result} = If({condition}) <{', '.join(graphs)}>"
-
-
-def with_weights(graph, **weights):
-    model = parse_model(graph)
-    model.graph.initializer.extend(numpy_helper.from_array(v, k) for k, v in weights.items())
-    return model
-
-
-def both(**inputs):
-    return [inputs | {"c": YES}, inputs | {"c": NO}]
 
 
 # If
@@ -48,13 +27,12 @@ def both(**inputs):
         "r = Add(t, t)",
         "r = Identity(t)",
         "r = Constant<value = float[3] {7, 8, 9}>()",
-        branch("c", "r = Add(t, t)", "r = Abs(t)", "inner") + " r = Identity(inner)",
+        branch("c", "r = Add(t, t)", "r = Abs(t)", "nested") + " r = Identity(nested)",
     ],
 )
 @pytest.mark.parametrize("is_fed", [True, False])
 def test_a_value_that_only_a_branch_reads(then, is_fed):
-    then = then.replace("inner =", "INNER=").replace("inner", "nested")
-    nodes = "t = Cast<to = 1>(x) " + branch("c", then, "r = Neg(t)").replace("INNER", "nested")
+    nodes = "t = Cast<to = 1>(x) " + branch("c", then, "r = Neg(t)")
     if is_fed:
         model = f"(float[n] x, bool c) => (float[?] y) {{ {nodes} }}"
         check(model, *both(x=floats(1, 2)), *both(x=noise(5)), *both(x=noise(0)))
@@ -220,7 +198,8 @@ def test_trip_counts_compile_nothing(tmp_path, monkeypatch):
 def test_carried_shapes_may_change(shape):
     """`b` keeps its shape for one trip, and then follows `a`."""
     model = f"""(float[{shape}] x, int64 m) => (float[?] y, float[?] z) {{
-      y, z = Loop(m, "", x, x) <body = g (int64 i, bool c, a, b) => (bool d, float[?] p, float[?] q) {{
+      y, z = Loop(m, "", x, x)
+      <body = g (int64 i, bool c, a, b) => (bool d, float[?] p, float[?] q) {{
         d = Identity(c) p = Concat<axis = 0>(a, x) q = Neg(a) }}> }}"""
     check(model, *({"x": noise(1), "m": count(m)} for m in (1, 4, 0, 2)))
 
@@ -246,19 +225,23 @@ def test_loops_and_ifs_nest_and_slice_by_the_counter():
     model = f"""(float[n, 3] x) => (float[3] y) {{
       zero = Constant<value_ints = [0]>() one = Constant<value_ints = [1]>()
       n = Shape<end = 1>(x) first = Constant<value = float[3] {{0, 1, 2}}>()
-      y = Loop(n, "", first) <body = a (int64 i, bool c, float[3] sum) => (bool c2, float[3] next) {{
+      y = Loop(n, "", first)
+      <body = a (int64 i, bool c, float[3] sum) => (bool c2, float[3] next) {{
         c2 = Identity(c) begin = Unsqueeze(i, zero) end = Add(begin, one)
         rows = Slice(x, begin, end, zero) row = Squeeze(rows, zero)
         next = Loop(i, "", sum) <body = b (int64 j, bool d, float[3] v) => (bool d2, float[3] w) {{
-          d2 = Identity(d) {odd} {branch("odd", "r = Add(v, row)", "r = Tanh(v)", "w")} }}> }}> }}"""
+          d2 = Identity(d) {odd}
+          {branch("odd", "r = Add(v, row)", "r = Tanh(v)", "w")} }}> }}> }}"""
     check(model, *({"x": noise(n, 3)} for n in (5, 1, 0)))
 
 
 def test_control_flow_in_a_function():
     model = parse_model(
-        """(float[n] x, int64 m) => (float[n] y) { t = acme.f<a = 0.5>(x, m) y = acme.f<a = 2.0>(t, m) }
+        """(float[n] x, int64 m) => (float[n] y) {
+          t = acme.f<a = 0.5>(x, m) y = acme.f<a = 2.0>(t, m) }
         <domain: "acme", opset_import: ["": 17]> f <a> (x, m) => (y) {
-          y = Loop(m, "", x) <body = g (i, c, x) => (c, z) { z = LeakyRelu<alpha: float = @a>(x) }> }"""
+          y = Loop(m, "", x)
+            <body = g (i, c, x) => (c, z) { z = LeakyRelu<alpha: float = @a>(x) }> }"""
     )
     check(model, {"x": floats(-8, 1), "m": count(2)}, expected=lambda _: {"y": floats(-8, 1)})
 
@@ -274,7 +257,7 @@ def test_the_steps_of_a_body_are_explained_and_timed():
 
 
 def test_a_body_obeys_the_fallback_policy(deferred, messages):
-    with pytest.raises(tenon.errors.UnimplementedError, match="cannot run .*Mul"):
+    with pytest.raises(tenon.errors.UnimplementedError, match=r"cannot run .*Mul"):
         load(DOUBLING, device=deferred, fallback="error")
     load(DOUBLING, device=deferred).run(doubling(3))
     assert sum("Mul" in text for _, text in messages) == 1
@@ -306,7 +289,10 @@ def test_an_endless_loop_can_be_interrupted():
         ('y = Loop("", c, x) <body = g (i, d) => (d, x) {}>', "3 inputs"),
         ("y = Loop(x, c, x) <body = g (i, d, v) => (d, v) {}>", "expected one int64"),
         ("y = Scan(x) <num_scan_inputs = 2, body = g (v) => (v) {}>", "cannot scan"),
-        ("y = Scan(x) <num_scan_inputs = 1, scan_input_axes = [1], body = g (v) => (v) {}>", "axis"),
+        (
+            "y = Scan(x) <num_scan_inputs = 1, scan_input_axes = [1], body = g (v) => (v) {}>",
+            "axis",
+        ),
     ],
 )
 def test_bad_control_flow_is_refused_at_load(nodes, message):
@@ -323,7 +309,8 @@ RUNNING_SUM = """body = g (float[?] s, float[?] a, float[?] b) => (float[?] t, f
 @pytest.mark.parametrize("backwards", [0, 1])
 @pytest.mark.parametrize("axis", [0, -1])
 def test_scan_axes_and_directions(backwards, axis):
-    model = f"""(float[k] s0, float[n, k] x, float[k, n] z, float[k] w) => (float[k] s1, float[?, ?] y) {{
+    model = f"""(float[k] s0, float[n, k] x, float[k, n] z, float[k] w) =>
+      (float[k] s1, float[?, ?] y) {{
       s1, y = Scan(s0, x, z) <num_scan_inputs = 2, scan_input_axes = [0, -1],
         scan_input_directions = [{backwards}, 1], scan_output_axes = [{axis}],
         scan_output_directions = [{backwards}], {RUNNING_SUM}> }}"""
@@ -336,8 +323,10 @@ def test_scan_axes_and_directions(backwards, axis):
 @pytest.mark.parametrize("lengths", ["lens", '""'])
 def test_scan_at_opset_8(lengths):
     model = parse_model(
-        f"""(int64[b] lens, float[b, 3] s0, float[b, n, 3] x, float[3] w) => (float[b, 3] s1, float[b, n, 3] y)
-          {{ s1, y = Scan({lengths}, s0, x, x) <num_scan_inputs = 2, directions = [0, 1], {RUNNING_SUM}> }}""",
+        f"""(int64[b] lens, float[b, 3] s0, float[b, n, 3] x, float[3] w) =>
+          (float[b, 3] s1, float[b, n, 3] y) {{
+          s1, y = Scan({lengths}, s0, x, x)
+            <num_scan_inputs = 2, directions = [0, 1], {RUNNING_SUM}> }}""",
         opset=8,
     )
     runs = [

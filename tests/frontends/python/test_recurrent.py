@@ -68,7 +68,10 @@ def test_directions_and_optional_inputs(op, direction, absent):
         ("LSTM", {"input_forget": 1}),
         *((op, {"clip": 0.4}) for op in GATES),
         *((op, {"fed": ["w", "r", "b"], "opset": 7}) for op in GATES),
-        ("GRU", {"direction": "bidirectional", "activations": ["Sigmoid", "Relu", "Tanh", "Softsign"]}),
+        (
+            "GRU",
+            {"direction": "bidirectional", "activations": ["Sigmoid", "Relu", "Tanh", "Softsign"]},
+        ),
         (
             "LSTM",
             {
@@ -96,7 +99,9 @@ def test_the_batch_may_come_first(op):
         name: value.transpose((2, 0, 1, 3) if name == "y" else (1, 0, 2))
         for name, value in peer(to_bytes(plain.model))(inputs).items()
     }
-    inputs = {name: value if name == "lens" else value.swapaxes(0, 1) for name, value in inputs.items()}
+    inputs = {
+        name: value if name == "lens" else value.swapaxes(0, 1) for name, value in inputs.items()
+    }
     check(swapped.model, inputs, expected=lambda _: expected)
 
 

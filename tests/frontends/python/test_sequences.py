@@ -69,7 +69,12 @@ def test_known_elements_leave_no_sequence():
 
 @pytest.mark.parametrize(
     ("sizes", "attributes"),
-    [(None, "keepdims = 0"), (None, "keepdims = 1"), (2, "keepdims = 1"), ([1, 0, 4], "keepdims = 0")],
+    [
+        (None, "keepdims = 0"),
+        (None, "keepdims = 1"),
+        (2, "keepdims = 1"),
+        ([1, 0, 4], "keepdims = 0"),
+    ],
 )
 @pytest.mark.parametrize("shape", ["5", "n"])
 def test_split_to_sequence(sizes, attributes, shape):
@@ -98,8 +103,10 @@ def test_elements_may_differ_in_rank():
 def test_a_loop_builds_a_sequence():
     model = """(float[n, 2] x) => (seq(float[2]) s, float[2, ?] y) {
       n = Shape<end = 1>(x) empty = SequenceEmpty() rows = SplitToSequence<keepdims = 0>(x)
-      s = Loop(n, "", empty) <body = g (int64 i, bool c, seq(float[2]) a) => (bool d, seq(float[2]) b) {
-        d = Identity(c) row = SequenceAt(rows, i) twice = Add(row, row) b = SequenceInsert(a, twice) }>
+      s = Loop(n, "", empty)
+      <body = g (int64 i, bool c, seq(float[2]) a) => (bool d, seq(float[2]) b) {
+        d = Identity(c) row = SequenceAt(rows, i) twice = Add(row, row)
+        b = SequenceInsert(a, twice) }>
       y = ConcatFromSequence<axis = 1, new_axis = 1>(s) }"""
     check(model, *({"x": noise(n, 2)} for n in (3, 1, 50)))
 
@@ -124,7 +131,9 @@ def test_an_optional_passes_through(kind, value):
     model = f"""(optional({kind}) x) => (optional({kind}) y, bool has) {{
       y = Identity(x) has = OptionalHasElement(x) }}"""
     runs = ({"x": value}, {"x": None}, {})
-    check(model, *runs, expected=lambda i: {"y": i.get("x"), "has": np.array(i.get("x") is not None)})
+    check(
+        model, *runs, expected=lambda i: {"y": i.get("x"), "has": np.array(i.get("x") is not None)}
+    )
 
 
 def test_an_optional_without_a_value_cannot_be_read():
@@ -147,7 +156,8 @@ def test_a_loop_carries_an_optional_that_gains_a_value():
 def test_strings_cross_loops_and_sequences():
     model = parse_model(
         """(string[n] x) => (string[n] y, seq(string[1]) s) { s = SplitToSequence(x)
-          y = Scan(x) <num_scan_inputs = 1, scan_input_directions = [1], body = g (v) => (v) {}> }"""
+          y = Scan(x) <num_scan_inputs = 1, scan_input_directions = [1],
+                       body = g (v) => (v) {}> }"""
     )
     words = [b"one", b"", "zwölf".encode() * 20]
     for loaded in in_each_way(model):
