@@ -225,7 +225,9 @@ class Layer {
     expect_dtype({n_.input(0), all}, Domain::kFloats);
     if (input == 5 || input == 6) all = swapped(all);
     expect_shape(all, what, concatenated({directions_}, shape));
-    return widened(reshape(part_of(all, 0, directions_, direction), shape));
+    // Weights stay constant only under their own dimensions, which are numbers.
+    const Shape own = without_axes(all.shape(), {0});
+    return widened(reshape(part_of(all, 0, directions_, direction), own));
   }
 
   // The last states, and then the outputs of all steps.
