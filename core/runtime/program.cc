@@ -8,6 +8,7 @@
 #include "core/error.h"
 #include "core/graph/analysis.h"
 #include "core/ops/calls.h"
+#include "core/ops/draws.h"
 #include "core/runtime/call.h"
 
 namespace tenon {
@@ -122,6 +123,7 @@ Outcome Program::run(const Request& request, Workspace& workspace) const {
   const Settings& settings = request.settings;
   const std::shared_ptr<Instance> instance = instance_for(inputs, settings);
   if (settings.verify_constants) verify_guarantees(instance->prologue);
+  DrawAttempt draws;
   Execution execution(plan_, instance->prologue, workspace, request);
 
   // A binding is known by the settings, the loans, the input shapes and all the sizes read so far.
@@ -167,6 +169,7 @@ Outcome Program::run(const Request& request, Workspace& workspace) const {
     ++key[0];
     key.insert(key.end(), sizes.begin(), sizes.end());
   }
+  draws.keep();
   return execution.outputs();
 }
 

@@ -149,6 +149,7 @@ std::vector<Tensor> Runner::run(std::span<const Tensor> inputs, const RunOptions
                         how.observer,
                         how.keeps_outputs,
                         profile ? &*profile : nullptr};
+  const DrawScope draws(runs_);
   std::vector<Tensor> outputs = dispatch(inputs, request);
   if (how.steps != nullptr) profile->append_to(*how.steps);
   return outputs;

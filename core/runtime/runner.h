@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "core/graph/source.h"
+#include "core/ops/draws.h"
 #include "core/runtime/program.h"
 #include "tenon/model.h"
 
@@ -109,6 +110,7 @@ class Runner {
   LruCache<Specialization, const Program> programs_;
   LruCache<Ints, const Shortcut> shortcuts_;
   std::shared_ptr<WorkspacePool> workspaces_;
+  RunCounter runs_;
   mutable std::mutex mutex_;  // for the rest
   SymbolValues last_choices_;
   std::set<std::string> warned_;

@@ -1,7 +1,9 @@
 #include "core/elements.h"
 #include "core/error.h"
+#include "core/ops/draws.h"
 #include "core/ops/op_def.h"
 #include "core/ops/sequences.h"
+#include "core/ops/strings.h"
 #include "core/runtime/call.h"
 #include "core/sequence.h"
 
@@ -71,6 +73,14 @@ Tensor test_value(const Node& /*node*/, const Operands& in) {
   return integer_scalar(DType::bool_, is_none(in[0]) ? 0 : 1);
 }
 
+Tensor draw_key(const Node& node, const Operands& /*in*/) {
+  return integer_scalar(DType::int64, static_cast<int64_t>(DrawScope::next_key(node)));
+}
+
+Tensor convert_text(const Node& node, const Operands& in) {
+  return cast_text(in[0], node.types[0].dtype);
+}
+
 class SequenceCall final : public Call {
  public:
   SequenceCall(const Node& node, Work work) : node_(node), work_(work) {}
@@ -91,7 +101,8 @@ std::shared_ptr<const Call> make_sequence_call(const Node& node) {
       {"SequenceEmpty", construct}, {"SequenceOf", construct},   {"SequenceAppend", append},
       {"SequenceInsert", insert},   {"SequenceErase", erase},    {"SequenceLength", length},
       {"SequenceAt", element_at},   {"SequenceSplit", split_up}, {"SequenceConcat", concat},
-      {"None", no_value},           {"HasValue", test_value}};
+      {"None", no_value},           {"HasValue", test_value},    {"RandomKey", draw_key},
+      {"CastText", convert_text}};
   return std::make_shared<SequenceCall>(node, works.at(node.op->name));
 }
 

@@ -19,6 +19,7 @@ struct Arguments {
   std::vector<std::string> plugin_options;  // PLUGIN.KEY=VALUE
   std::string model;
   ModelOptions options;
+  std::optional<int64_t> seed;
   std::vector<std::string> inputs;       // NAME=FILE
   std::vector<std::string> input_files;  // of named tensors
   std::vector<std::string> shapes;       // NAME=1x128

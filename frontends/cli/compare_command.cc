@@ -247,6 +247,7 @@ void print_text(const Report& report) {
 }  // namespace
 
 void compare_devices(const Arguments& arguments) {
+  random::set_seed(arguments.seed.value_or(0));  // both devices must draw the same numbers
   const ModelOptions& tested = arguments.options;
   // The trusted device runs the model as it is written, at full precision.
   const ModelOptions trusted{.device = arguments.against,

@@ -92,6 +92,7 @@ class CommandLine {
     if (jit_ != "auto") arguments_.options.jit_compile = jit_ == "on";
     const Status status = catching([&] {
       if (command_ != check_plugin) load_plugins();
+      random::set_seed(arguments_.seed);
       command_(arguments_);
       if (!std::cout.flush()) fail(StatusCode::kUnavailable, "cannot write to standard output");
     });
@@ -204,6 +205,7 @@ class CommandLine {
     command->add_flag_callback(
         "--no-optimize", [&options] { options.optimize = false; },
         "Run the graph as it was imported");
+    command->add_option("--seed", arguments_.seed, "For random ops that have none of their own");
     add_list(command, "--const", options.const_inputs, "INPUT", "Treat this input as a constant");
   }
 

@@ -9,6 +9,7 @@
 
 #include "frontends/python/bindings.h"
 #include "tenon/device.h"
+#include "tenon/random.h"
 
 namespace tenon::python {
 namespace {
@@ -86,6 +87,9 @@ void bind_switches(nb::module_& module) {
       .def("enable_op_determinism", enable_op_determinism,
            "Refuses runs on a device that does not advertise `determinism`.")
       .def("disable_op_determinism", disable_op_determinism)
+      .def("set_seed", random::set_seed, "seed"_a.none(),
+           "Starts the random ops of all models again, from this seed; None is the system's "
+           "entropy.")
       .def("verify_constants", verify_constants)
       .def("set_verify_constants", set_switch<set_verify_constants>, "enabled"_a,
            "Has each run check that no guaranteed tensor was changed in place.")

@@ -7,6 +7,7 @@ from tenon import (
     debugging as debugging,
     dtypes as dtypes,
     errors as errors,
+    random as random,
     test as test,
 )
 from tenon._convert import constant as constant, convert_to_tensor as convert_to_tensor
