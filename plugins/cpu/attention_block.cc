@@ -37,6 +37,9 @@ constexpr int64_t kCachedFloats = 6144;
 constexpr int64_t kFewestKeysInRun = 32;
 // A single query takes this many keys at a time, so that their loads and sums overlap.
 constexpr int kKeysAtOnce = 4;
+// Sums over the keys are taken in parts. A running sum that has met a large weight would round all
+// the small ones the same way.
+constexpr int64_t kTermsInSum = 32;
 constexpr float kMinusInfinity = -std::numeric_limits<float>::infinity();
 
 HWY_INLINE Vector all(float value) { return hn::Set(Floats(), value); }
@@ -84,10 +87,7 @@ void multiply_rows(const Product& product, int64_t first) {
   std::array<Vector, kRows> left;
   std::array<Vector, kRows> right;
 #pragma GCC unroll 6
-  for (int i = 0; i < kRows; ++i) {
-    left[i] = product.accumulates ? load(out + i * kWidth) : all(0);
-    right[i] = product.accumulates ? load(out + (i + 1) * kWidth - kLanes) : all(0);
-  }
+  for (int i = 0; i < kRows; ++i) left[i] = right[i] = all(0);
   for (int64_t k = 0; k < product.depth; ++k) {
     const float* b = product.b + k * kWidth;
     const Vector b_left = load(b);
@@ -100,10 +100,14 @@ void multiply_rows(const Product& product, int64_t first) {
     }
   }
   const Vector scale = all(product.scale);
+  // An earlier sum joins last, lest it round away each of the small terms.
+  const auto finish = [&](Vector sum, float* to) HWY_ATTR {
+    store(product.accumulates ? hn::Add(sum, load(to)) : hn::Mul(sum, scale), to);
+  };
 #pragma GCC unroll 6
   for (int i = 0; i < kRows; ++i) {
-    store(hn::Mul(left[i], scale), out + i * kWidth);
-    if constexpr (kVectors == 2) store(hn::Mul(right[i], scale), out + i * kWidth + kLanes);
+    finish(left[i], out + i * kWidth);
+    if constexpr (kVectors == 2) finish(right[i], out + i * kWidth + kLanes);
   }
 }
 
@@ -144,31 +148,36 @@ void add_mask(const AttentionBlock& block, float* scores) {
 // together. Max may drop a NaN, which still reaches every weight through the sum.
 template <int kVectors, bool kIsOneQuery = false>
 HWY_FLATTEN void softmax(float* scores, int64_t rows, bool is_safe) {
-  const auto for_each = [&](const auto& body) HWY_ATTR {
-    for (int64_t row = 0; row < rows; ++row) {
+  const auto for_rows = [&](int64_t begin, int64_t end, const auto& body) HWY_ATTR {
+    for (int64_t row = begin; row < end; ++row) {
 #pragma GCC unroll 2
       for (int i = 0; i < kVectors; ++i) body(scores + (row * kVectors + i) * kLanes, i);
     }
   };
   std::array<Vector, kVectors> most;
   most.fill(all(kMinusInfinity));
-  for_each([&](const float* x, int i) HWY_ATTR { most[i] = hn::Max(most[i], load(x)); });
+  for_rows(0, rows, [&](const float* x, int i) HWY_ATTR { most[i] = hn::Max(most[i], load(x)); });
   if constexpr (kIsOneQuery) most[0] = hn::MaxOfLanes(Floats(), most[0]);
 
   std::array<Vector, kVectors> sums;
   sums.fill(all(0));
-  for_each([&](float* x, int i) HWY_ATTR {
-    const Vector power = exp_of_negative(hn::Sub(load(x), most[i]));
-    sums[i] = hn::Add(sums[i], power);
-    store(power, x);
-  });
+  for (int64_t first = 0; first < rows; first += kTermsInSum) {
+    std::array<Vector, kVectors> parts;
+    parts.fill(all(0));
+    for_rows(first, std::min(first + kTermsInSum, rows), [&](float* x, int i) HWY_ATTR {
+      const Vector power = exp_of_negative(hn::Sub(load(x), most[i]));
+      parts[i] = hn::Add(parts[i], power);
+      store(power, x);
+    });
+    for (int i = 0; i < kVectors; ++i) sums[i] = hn::Add(sums[i], parts[i]);
+  }
   if constexpr (kIsOneQuery) sums[0] = hn::SumOfLanes(Floats(), sums[0]);
 
   std::array<Vector, kVectors> shares;
   for (int i = 0; i < kVectors; ++i) shares[i] = hn::Div(all(1), sums[i]);
   // A sum is NaN just where its weights are.
   if (!is_safe) sums.fill(all(0));
-  for_each([&](float* x, int i) HWY_ATTR {
+  for_rows(0, rows, [&](float* x, int i) HWY_ATTR {
     store(hn::IfThenElseZero(hn::Eq(sums[i], sums[i]), hn::Mul(load(x), shares[i])), x);
   });
 }
@@ -233,12 +242,12 @@ HWY_INLINE void score_keys(const AttentionBlock& block, const float* q, int64_t 
   }
 }
 
-// Adds the values of those keys to the query's result.
+// Adds the values of those keys to `result`.
 template <int kKeys>
-HWY_INLINE void add_values(const AttentionBlock& block, const float* weights, int64_t first) {
+HWY_INLINE void add_values(const AttentionBlock& block, const float* weights, int64_t first,
+                           float* result) {
   const Rows<const float> v = {block.v[first], block.v.stride};
   const int64_t size = block.value_size;
-  float* result = block.result.data;
   int64_t i = 0;
   for (; i + kLanes <= size; i += kLanes) {
     Vector sum = load(result + i);
@@ -266,9 +275,15 @@ void attend_singly(const AttentionBlock& block, float* scratch) {
   std::fill(scores + block.keys, scores + vectors * kLanes, kMinusInfinity);
   softmax<1, true>(scores, vectors, block.is_safe);
   std::fill_n(block.result.data, block.value_size, 0.0F);
-  for (int64_t key = 0; key < whole; key += kKeysAtOnce)
-    add_values<kKeysAtOnce>(block, scores, key);
-  for (int64_t key = whole; key < block.keys; ++key) add_values<1>(block, scores, key);
+  float* part = scores + vectors * kLanes;
+  for (int64_t key = 0; key < block.keys;) {
+    const int64_t end = std::min(key + kTermsInSum, block.keys);
+    std::fill_n(part, block.value_size, 0.0F);
+    for (; key + kKeysAtOnce <= end; key += kKeysAtOnce)
+      add_values<kKeysAtOnce>(block, scores, key, part);
+    for (; key < end; ++key) add_values<1>(block, scores, key, part);
+    for (int64_t i = 0; i < block.value_size; ++i) block.result.data[i] += part[i];
+  }
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 import numpy as np
 import onnx
 import pytest
-from support.command import floats, parse_model
+from support.command import assert_close, floats, parse_model
 from support.one_node import WAYS, OneNode, by_onnx_runtime, by_reference, given, integers
 
 import tenon
@@ -128,6 +128,22 @@ def test_a_long_row_whose_first_keys_are_all_masked():
     mask = given("1, 700", np.arange(700) >= 690)
     node = OneNode("Attention", ["1, 2, n, 8", "1, 2, 700, 8", "1, 2, 700, 8", mask])
     node.check([{"n": 1}, {"n": 17}], by_reference)
+
+
+@pytest.mark.parametrize("queries", [1, 8, 16])
+def test_many_small_weights_count_beside_a_large_one(queries):
+    """Each is under half of the large one's last place."""
+    count = 4000
+    scores = np.where(np.arange(count) == 0, 0, -18.0)
+    inputs = [
+        given(f"1, 1, {queries}, 1", 1, np.float32),
+        given(f"1, 1, {count}, 1", scores[:, None], np.float32),
+        given(f"1, 1, {count}, 2", np.stack([scores == 0, np.ones(count)], 1), np.float32),
+    ]
+    expected = np.float32([[[[1 / np.exp(scores).sum(), 1]] * queries]])
+    node = OneNode("Attention", inputs)
+    feeds = node.feeds({})
+    assert_close(node.load(feeds, device="CPU").run(feeds)["y"], expected, 1e-5)
 
 
 def test_a_query_that_is_nan_is_not_taken_for_a_masked_one():
