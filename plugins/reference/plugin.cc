@@ -48,8 +48,8 @@ void add_plugin(const TenonHost* host) {
 
 void accept_numbers(const Call& call) {
   for (int i = 0; i <= call.num_inputs(); ++i) {
-    const TenonDType dtype = i < call.num_inputs() ? call.input(i).dtype() : call.output().dtype();
-    if (plugin::bit_width(dtype) == 0) plugin::decline_type(dtype);
+    const Operand operand = i < call.num_inputs() ? call.input(i) : call.output();
+    if (operand && plugin::bit_width(operand.dtype()) == 0) plugin::decline_type(operand.dtype());
   }
 }
 
