@@ -271,3 +271,37 @@ def test_casts_through_16_bits_at_every_value_and_tie(to, jit, tenon):
     y = tenon.run(graph, {"x": x}, "--device", "CPU", "--jit", jit)["y"]
     np.testing.assert_array_equal(y, x.astype(narrow).astype(np.float32), strict=True)
     assert (np.signbit(y) == np.signbit(x))[~np.isnan(x)].all()
+
+
+def texts(*values):
+    return np.array(values, object)
+
+
+def test_casts_from_strings(tenon):
+    reals = texts("3.14", "1e-5", "1E8", "+INF", "inf", "-Inf", "nan", "-0", "1e400", "+2")
+    numbers = np.array([float(text) for text in reals])
+    cases = [
+        Case("Cast", reals, to=1, expected=numbers.astype(np.float32)),
+        Case("Cast", reals, to=11, expected=numbers),
+        Case("Cast", texts("0.1", "65504"), to=10, expected=np.float16([0.1, 65504])),
+        Case("Cast", texts(str(2**53 + 1), "-100.5"), to=7, expected=np.int64([2**53 + 1, -100])),
+        Case("Cast", texts(str(2**64 - 1)), to=13, expected=np.uint64([2**64 - 1])),
+        Case("Cast", texts("0", "0.5"), to=9, expected=np.bool_([0, 1])),
+        Case("CastLike", texts("-7"), np.int8(0), expected=np.int8([-7])),
+    ]
+    check_cases(tenon, cases, tolerance=0)
+    check_refused(tenon, Case("Cast", texts("1", "one"), to=1), "'one' is not a number")
+    check_refused(tenon, Case("Cast", texts("1e30"), to=7), "out of the range of int64")
+
+
+def test_encoders_and_imputers(tenon):
+    x = np.float32([[1, np.nan, 3], [np.nan, 5, 1]])
+    words = {"cats_strings": ["a", "b"], "cats_int64s": [7, 9]}
+    cases = [
+        Case(
+            "ai.onnx.ml.Imputer", x, imputed_value_floats=[7.0, 8, 9], replaced_value_float=np.nan
+        ),
+        Case("ai.onnx.ml.Imputer", whole(0, 3, 2, 4), imputed_value_int64s=[9]),
+        Case("ai.onnx.ml.CategoryMapper", texts("b", "c", "a"), default_int64=-5, **words),
+    ]
+    check_cases(tenon, cases)

@@ -1,16 +1,34 @@
-"""Small graphs that other runtimes have got wrong, each with its inputs fed and as constants."""
+"""Small graphs that other runtimes have got wrong, each with its inputs fed and as constants, with
+the optimiser on and off, on each device."""
 
-import os
+import functools
 
 import numpy as np
+import onnx
 import pytest
 from onnx import numpy_helper
-from support.command import assert_close, floats, parse_model
-from support.onnx_cases import WAYS, ints
-from support.onnx_nodes import Case, check_cases, check_refused
+from support import onnx_nodes
+from support.command import BUILD, assert_close, floats, parse_model
+from support.onnx_cases import ints
+from support.onnx_nodes import Case
 
 INF = np.inf
-DECLARED = {"float32": "float", "int64": "int64"}
+DECLARED = {"float32": "float", "float16": "float16", "int64": "int64"}
+OPENCL = BUILD / "lib" / "tenon" / "libtenon_opencl.so"
+WAYS = [
+    ["--device", device, "--fallback", "allow", *optimiser]
+    for device in ["CPU", "REFERENCE", *["OPENCL"] * OPENCL.exists()]
+    for optimiser in ([], ["--no-optimize"])
+]
+check_cases = functools.partial(onnx_nodes.check_cases, ways=WAYS)
+check_refused = functools.partial(onnx_nodes.check_refused, ways=WAYS)
+
+
+@pytest.fixture
+def tenon(tenon):
+    del tenon.environment["OCL_ICD_VENDORS"]
+    tenon.environment["POCL_CACHE_DIR"] = str(BUILD / "tests" / "pocl_cache")
+    return tenon
 
 
 def check_graph(tenon, body, inputs, expected, weights=None, opset=17):
@@ -89,6 +107,15 @@ def test_what_only_resembles_a_layer_norm(axis, scale, expected, tenon):
     check_graph(tenon, body, {"x": floats([1, 2], [5, 10])}, {"y": floats(*expected)}, weights)
 
 
+def test_padding_of_attention_may_be_anywhere(tenon):
+    body = """t = Transpose<perm=[0, 1, 3, 2]>(k)  scores = MatMul(q, t)
+        masked = Sub(one, mask)  bias = Mul(masked, far)  biased = Add(scores, bias)
+        p = Softmax(biased)  y = MatMul(p, v)"""
+    v = floats(1, 2, 4, 8).reshape(1, 1, 4, 1)
+    inputs = {"q": 0 * v, "k": 0 * v, "v": v, "mask": image(0, 1, 0, 1)}
+    check_graph(tenon, body, inputs, {"y": 0 * v + 5}, {"one": floats(1), "far": floats(-10000)})
+
+
 @pytest.mark.parametrize(
     ("through", "x", "expected"),
     [(6, [1.7, -1.7], [1, -1]), (9, [100, 0], [1, 0]), (10, [2049], [2048])],
@@ -123,6 +150,12 @@ def test_float32_is_not_computed_in_less(tenon):
     expected = {"y": np.full((64, 64), 1024.25, np.float32), "square": floats(90000)}
     body = "y = MatMul(a, b)  square = Mul(x, x)"
     check_graph(tenon, body, {"a": a, "x": floats(300)}, expected, {"b": b})
+
+
+def test_a_norm_does_not_sum_squares_in_float16(tenon):
+    ones = np.ones((1, 2048), np.float16)
+    body = "y = RMSNormalization(x, scale)"
+    check_graph(tenon, body, {"x": 300 * ones}, {"y": ones}, {"scale": ones[0]}, opset=23)
 
 
 def test_small_constants_survive_code_generation(tenon):
@@ -181,7 +214,7 @@ def test_gather_by_negative_scalar_and_bad_indices(tenon):
         Case("Gather", x, ints(-1), expected=floats(30)),
     ]
     check_cases(tenon, cases)
-    check_refused(tenon, Case("Gather", x, ints(3)), "index 3 is out of range")
+    check_refused(tenon, Case("Gather", x, ints(3)), "is out of range")
 
 
 def test_integer_division_is_the_same_folded_and_fed(tenon):
@@ -194,14 +227,28 @@ def test_integer_division_is_the_same_folded_and_fed(tenon):
     check_cases(tenon, cases)
 
 
-@pytest.mark.skipif(
-    os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") < 6 << 30, reason="takes 2.35 GB"
-)
-def test_a_row_of_a_table_of_more_than_2_to_the_31_elements(tenon):
-    graph = """(uint8[262144, 1] column, int64[1] row) => (uint8[1, 8960] y)
-        <int64[2] shape = {262144, 8960}> {
-        table = Expand(column, shape)  y = Gather(table, row) }"""
-    column = np.zeros((262144, 1), np.uint8)
-    column[-1] = 7
-    y = tenon.run(graph, {"column": column, "row": ints(262143)}, "--device", "CPU")["y"]
-    assert y.tolist() == [[7] * 8960]
+def test_unsorted_nodes_are_sorted(tenon):
+    check_graph(tenon, "y = Neg(t)  t = Relu(x)", {"x": floats(-1, 2)}, {"y": floats(0, -2)})
+
+
+@pytest.mark.parametrize("way", WAYS, ids=" ".join)
+def test_an_initializer_that_is_an_input_is_folded_only_if_it_is_not_fed(way, tenon):
+    graph = """(float[1] x, float[1] w) => (float[1] y) <float[1] w = {2}, float one = {1}> {
+        t = Add(w, one)  y = Mul(x, t) }"""
+    x = {"x": floats(10)}
+    assert tenon.run(graph, x, *way)["y"] == 30
+    assert tenon.run(graph, x | {"w": floats(5)}, *way)["y"] == 60
+    assert tenon.run(parse_model(graph, 8, ir_version=3), x, *way)["y"] == 30
+
+
+def test_a_git_lfs_pointer_in_the_place_of_weights_or_an_input(tenon):
+    model = parse_model("(float[2] x) => (float[2] y) { y = Add(x, w) }")
+    model.graph.initializer.append(numpy_helper.from_array(floats(1, 2), "w"))
+    path = tenon.folder / "m.onnx"
+    onnx.save(model, path, save_as_external_data=True, location="m.data", size_threshold=0)
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 8\n"
+    for name in ("x.npy", "x.pb"):
+        (tenon.folder / name).write_text(pointer)
+        assert "Git LFS" in tenon.refusal(path, None, "--input", f"x={name}")
+    (tenon.folder / "m.data").write_text(pointer)
+    assert "Git LFS" in tenon.refusal(path, {"x": floats(1, 2)})

@@ -57,11 +57,11 @@ def evaluator(model, feeds):
     return ReferenceEvaluator(model).run(None, feeds)
 
 
-def check_cases(tenon, cases, opset=21, oracle=onnxruntime, tolerance=1e-5):
+def check_cases(tenon, cases, opset=21, oracle=onnxruntime, tolerance=1e-5, ways=WAYS):
     wanted = [case.expected or oracle(*model_of([case], opset)) for case in cases]
     for fed in (True, False):
         model, feeds = model_of(cases, opset, fed)
-        for way in WAYS:
+        for way in ways:
             actual = tenon.run(model, feeds, *way, "--threads", "1")
             for i, case in enumerate(cases):
                 for k, expected in enumerate(map(np.asarray, wanted[i])):
@@ -77,10 +77,10 @@ def check_cases(tenon, cases, opset=21, oracle=onnxruntime, tolerance=1e-5):
                         raise
 
 
-def check_refused(tenon, case, cause, opset=21):
+def check_refused(tenon, case, cause, opset=21, ways=WAYS):
     for fed in (True, False):
         model, feeds = model_of([case], opset, fed)
-        for way in WAYS:
+        for way in ways:
             error = tenon.refusal(model, feeds, *way)
             assert cause in error
             assert "node 'y0_0'" in error
