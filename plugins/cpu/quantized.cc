@@ -76,6 +76,12 @@ void copy_rows(const void* from, int64_t from_stride, void* to, int64_t to_strid
 
 }  // namespace
 
+Activation clamp_of(const Call& call) {
+  const Activation activation = Activation::of(call);
+  if (!activation.is_clamp()) plugin::decline("an activation other than Relu or Clip");
+  return activation;
+}
+
 const float* values_of_codes(TenonDType dtype) {
   const float* result = nullptr;
   plugin::visit_element_type(dtype, [&]<typename T>(T /*zero*/) {
@@ -123,7 +129,7 @@ void Tiling::for_each(const std::function<void(int, const Tile&)>& body) const {
 }
 
 void finish_tile(const TileRoutines& routines, const Call& call, const Tile& tile, int64_t place,
-                 int64_t channel, LastStage stage, void* sums) {
+                 int64_t channel, LastStage stage, const void* sums) {
   const Operand output = call.output();
   const Operand residual = call.input(kProductResidual);
   const int64_t width = plugin::bit_width(output.dtype()) / 8;

@@ -19,6 +19,9 @@ void add_block_matmul_kernel(Registrar& registrar);
 inline constexpr int kProductBias = 2;
 inline constexpr int kProductResidual = 3;
 
+// Declines other activations. A loop does those faster, together with what follows them.
+Activation clamp_of(const Call& call);
+
 // The value of each code of a type of at most 16 bits; null for a wider type.
 const float* values_of_codes(TenonDType dtype);
 // Element `index` of an array of codes of 2, 4, 8 or 16 bits.
@@ -88,6 +91,6 @@ std::array<To, kTileColumns> for_columns(const Operand& operand, int64_t channel
 // Gives `stage` the call's bias, residual and output, and runs it. The tile starts at the output's
 // element `place`, which is in `channel`.
 void finish_tile(const TileRoutines& routines, const Call& call, const Tile& tile, int64_t place,
-                 int64_t channel, LastStage stage, void* sums);
+                 int64_t channel, LastStage stage, const void* sums);
 
 }  // namespace tenon::cpu

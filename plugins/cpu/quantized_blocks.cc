@@ -44,7 +44,7 @@ class BlockMatMul {
       if (!call.input(index).is_constant()) plugin::decline("the weights are not constant");
       if (!is_readable(call.input(index).dtype())) plugin::decline_type(call.input(index).dtype());
     }
-    (void)Activation::of(call);
+    (void)clamp_of(call);
   }
 
   explicit BlockMatMul(const Call& call)
@@ -75,7 +75,7 @@ class BlockMatMul {
     const Tiling tiling(call, 1, plugin::product(x.dims().first(x.rank() - 1)), depth, columns_,
                         kMostTileRows);
     const TileRoutines* routines = &tile_routines();
-    const LastStage stage = {.activation = Activation::of(call)};
+    const LastStage stage = {.activation = clamp_of(call)};
     const auto run = [=, this](const Call& step) {
       const auto multiply = [&](int /*thread*/, const Tile& tile) {
         alignas(64) std::array<float, kMostTileRows * kTileColumns> sums;

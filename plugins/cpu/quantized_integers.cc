@@ -27,6 +27,16 @@ int byte_at(const Operand& operand, int64_t index) {
                                           : operand.data<uint8_t>()[index];
 }
 
+// The runs of an image's first layer are so short that a call would take most of the time.
+inline void copy_bytes(const uint8_t* from, int64_t count, uint8_t* to) {
+  if (count >= 16 && count <= 32) {
+    std::memcpy(to, from, 16);
+    std::memcpy(to + count - 16, from + count - 16, 16);
+  } else {
+    std::memcpy(to, from, count);
+  }
+}
+
 // Where the rows of the product come from in the input.
 class Windows {
  public:
@@ -51,39 +61,59 @@ class Windows {
   bool is_pointwise() const { return is_pointwise_; }
   int64_t length() const { return axes_[0].window * axes_[1].window * axes_[2].window * channels_; }
 
-  // Calls `copy(place in the input, count, place in the row)` for the runs of the window of an
-  // output point, and `clear(count, place in the row)` for those in the padding.
+  // For the windows of `rows` output points from `first`, in rows that are `stride` apart: calls
+  // `copy(place in the input, count, place in the rows)` for their runs, and `clear(count, place in
+  // the rows)` for those in the padding.
   template <typename Copy, typename Clear>
-  void visit(int64_t point, const Copy& copy, const Clear& clear) const {
-    if (is_pointwise_) return copy(point * pitch_, channels_, 0);
-    std::array<int64_t, kSpatialAxes> starts{};
-    for (int i = kSpatialAxes; i-- > 0; point /= axes_[i].count)
-      starts[i] = point % axes_[i].count * axes_[i].stride - axes_[i].low;
-    const auto& [depth, height, width] = axes_;
-    const bool is_one_run = width.dilation == 1 && channels_ == pitch_ && starts[2] >= 0 &&
-                            starts[2] + width.window <= width.size;
-    const int64_t run = is_one_run ? width.window : 1;
-    int64_t place = 0;
-    for (int64_t i = 0; i < depth.window; ++i) {
-      const int64_t z = starts[0] + i * depth.dilation;
-      for (int64_t j = 0; j < height.window; ++j) {
-        const int64_t y = starts[1] + j * height.dilation;
-        for (int64_t k = 0; k < width.window; k += run, place += run * channels_) {
-          const int64_t x = starts[2] + k * width.dilation;
-          if (depth.holds(z) && height.holds(y) && width.holds(x)) {
-            copy((((point * depth.size + z) * height.size + y) * width.size + x) * pitch_,
-                 run * channels_, place);
+  void visit(int64_t first, int64_t rows, int64_t stride, const Copy& copy,
+             const Clear& clear) const {
+    if (is_pointwise_) {
+      for (int64_t row = 0; row < rows; ++row)
+        copy((first + row) * pitch_, channels_, row * stride);
+      return;
+    }
+    Point point{};
+    for (int i = kSpatialAxes; i-- > 0; first /= axes_[i].count) point[i] = first % axes_[i].count;
+    for (int64_t row = 0, image = first; row < rows; ++row) {
+      visit_window(image, point, row * stride, copy, clear);
+      int axis = kSpatialAxes;
+      while (--axis >= 0 && ++point[axis] == axes_[axis].count) point[axis] = 0;
+      if (axis < 0) ++image;
+    }
+  }
+
+ private:
+  using Point = std::array<int64_t, kSpatialAxes>;
+
+  template <typename Copy, typename Clear>
+  void visit_window(int64_t image, const Point& point, int64_t place, const Copy& copy,
+                    const Clear& clear) const {
+    // Copies, which the bytes that are written cannot be taken to change.
+    const auto [depth, height, width] = axes_;
+    const int64_t left = width.start(point[2]);
+    const bool is_one_run = width.dilation == 1 && channels_ == pitch_ && left >= 0 &&
+                            left + width.window <= width.size;
+    const int64_t runs = is_one_run ? 1 : width.window;
+    const int64_t count = is_one_run ? width.window * channels_ : channels_;
+    for (int64_t i = 0, z = depth.start(point[0]); i < depth.window; ++i, z += depth.dilation) {
+      for (int64_t j = 0, y = height.start(point[1]); j < height.window;
+           ++j, y += height.dilation) {
+        const bool is_inside = depth.holds(z) && height.holds(y);
+        const int64_t line = ((image * depth.size + z) * height.size + y) * width.size;
+        for (int64_t k = 0, x = left; k < runs; ++k, x += width.dilation, place += count) {
+          if (is_inside && width.holds(x)) {
+            copy((line + x) * pitch_, count, place);
           } else {
-            clear(run * channels_, place);
+            clear(count, place);
           }
         }
       }
     }
   }
 
- private:
   struct Axis {
     bool holds(int64_t position) const { return position >= 0 && position < size; }
+    int64_t start(int64_t index) const { return index * stride - low; }
 
     int64_t size = 1;
     int64_t count = 1;  // of windows
@@ -105,7 +135,7 @@ class BoundProduct {
   // `constant` is null if each run must pack the weights.
   BoundProduct(const Call& call, const PackedWeights* constant)
       : routines_(constant != nullptr ? &constant->routines() : &tile_routines()),
-        activation_(Activation::of(call)),
+        activation_(clamp_of(call)),
         is_conv_(is_conv(call)),
         constant_(constant),
         shape_(call),
@@ -134,9 +164,12 @@ class BoundProduct {
       shape_.pack(call.input(1).data<uint8_t>(), run(), tiling_.threads(), room);
     const int8_t* const weights = constant_ == nullptr ? room : constant_->data();
     const Operand zeros = call.input(kWeightZero);
-    bool needs_row_sums = false;
-    for (int64_t i = 0, count = zeros.size(); i < count && !shape_.is_depthwise; ++i)
-      needs_row_sums = needs_row_sums || shape_.packed_zero(byte_at(zeros, i)) != 0;
+    const auto is_off_centre = [offset = shape_.packed_zero(0)](uint8_t zero) {
+      return static_cast<uint8_t>(zero + offset) != 0;
+    };
+    const bool needs_row_sums =
+        !shape_.is_depthwise &&
+        std::any_of(zeros.data<uint8_t>(), zeros.data<uint8_t>() + zeros.size(), is_off_centre);
 
     const auto compute = [&](int thread, const Tile& tile) {
       auto* const own = reinterpret_cast<int32_t*>(scratch + thread * thread_bytes());
@@ -202,14 +235,14 @@ class BoundProduct {
       rows.stride = call.input(0).dim(-1);
       rows.values = input + first_point(tile) * rows.stride;
     } else if (tile.has_new_rows) {
+      windows_.visit(
+          first_point(tile), tile.rows, stride_,
+          [=](int64_t from, int64_t count, int64_t to) {
+            copy_bytes(input + from, count, copies + to);
+          },
+          [=](int64_t count, int64_t to) { std::memset(copies + to, zero, count); });
       for (int64_t row = 0; row < tile.rows; ++row) {
         uint8_t* const out = copies + row * stride_;
-        windows_.visit(
-            first_point(tile) + row,
-            [&](int64_t from, int64_t count, int64_t to) {
-              std::memcpy(out + to, input + from, count);
-            },
-            [&](int64_t count, int64_t to) { std::memset(out + to, zero, count); });
         std::memset(out + length, 0, kTileColumns);
         for (int64_t i = 0; is_signed && i < length; i += kTileColumns) {
           for (int64_t j = 0; j < kTileColumns; ++j) out[i + j] ^= 0x80;
@@ -230,16 +263,14 @@ class BoundProduct {
       const uint8_t* input = input_of(call, tile);
       const bool is_signed = call.input(0).dtype() == TENON_DT_INT8;
       const int zero = byte_at(call.input(kInputZero), 0);
-      for (int64_t row = 0; row < tile.rows; ++row) {
-        int16_t* const out = copies + row * stride_;
-        windows_.visit(
-            first_point(tile) + row,
-            [&](int64_t from, int64_t count, int64_t to) {
-              routines_->centre(input + from, is_signed, zero, count, out + to);
-            },
-            [&](int64_t count, int64_t to) { std::fill_n(out + to, count, 0); });
-        std::fill_n(out + windows_.length(), kTileColumns, 0);
-      }
+      windows_.visit(
+          first_point(tile), tile.rows, stride_,
+          [&](int64_t from, int64_t count, int64_t to) {
+            routines_->centre(input + from, is_signed, zero, count, copies + to);
+          },
+          [&](int64_t count, int64_t to) { std::fill_n(copies + to, count, 0); });
+      for (int64_t row = 0; row < tile.rows; ++row)
+        std::fill_n(copies + row * stride_ + windows_.length(), kTileColumns, 0);
       if (row_sums != nullptr) routines_->sum_rows(rows, shape_.depth(), row_sums);
     }
     if (!shape_.is_depthwise)
@@ -259,7 +290,7 @@ class BoundProduct {
                        .activation = activation_};
     if (call.input(kResultScale)) {
       stage.result_scale = *call.input(kResultScale).data<float>();
-      stage.result_zero = static_cast<float>(byte_at(call.input(kResultZero), 0));
+      stage.result_zero = byte_at(call.input(kResultZero), 0);
     }
     finish_tile(*routines_, call, tile, first_point(tile) * call.output().dim(-1) + channel,
                 channel, stage, sums);
@@ -282,7 +313,7 @@ class IntegerProduct {
   static void accept(const Call& call) {
     if (is_conv(call) && call.input(0).rank() > kSpatialAxes + 2)
       plugin::decline("more than 3 spatial axes");
-    (void)Activation::of(call);
+    (void)clamp_of(call);
   }
 
   explicit IntegerProduct(const Call& call) {

@@ -3,7 +3,9 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstring>
+#include <limits>
 
 #include "plugins/cpu/instruction_set.h"
 
@@ -170,10 +172,11 @@ HWY_INLINE void add_four_products(IntVector x, IntVector weights, IntVector& sum
 #endif
 }
 
-// Each sum starts as `first` says for its column.
+// Each sum starts as `first` says for its column. Each step prefetches `pace` bytes from `ahead`.
 template <int kRows>
 HWY_NOINLINE void multiply_four_rows(const uint8_t* rows, int64_t stride, const int32_t* first,
-                                     const FoursPanel& panel, int32_t* tile) {
+                                     const FoursPanel& panel, const int8_t* ahead, int64_t pace,
+                                     int32_t* tile) {
   std::array<IntVector, kRows * kVectors> sums;
 #pragma GCC unroll 16
   for (int i = 0; i < kRows * kVectors; ++i) sums[i] = load(first + i % kVectors * kLanes);
@@ -187,7 +190,10 @@ HWY_NOINLINE void multiply_four_rows(const uint8_t* rows, int64_t stride, const 
       add_four_products(all_words(rows + i / kVectors * stride + 4 * k), weights[i % kVectors],
                         sums[i]);
   };
-  for (int64_t k = 0; k < panel.steps; ++k) add_step(panel.weights + 4 * kTileColumns * k, k);
+  for (int64_t k = 0; k < panel.steps; ++k, ahead += pace) {
+    __builtin_prefetch(ahead, 0, 2);
+    add_step(panel.weights + 4 * kTileColumns * k, k);
+  }
   for (int64_t k = 0; HWY_TARGET == HWY_AVX2 && k < panel.extras; ++k)
     add_step(panel.extra_weights + 4 * kTileColumns * k, panel.extra_steps[k]);
 #pragma GCC unroll 16
@@ -203,10 +209,16 @@ void multiply_fours(const ByteRows& rows, const FoursPanel& panel, int32_t* tile
       add_four_products(hn::Set(Ints(), 0x01010101), load(weights + k * kTileColumns), sums);
     store(hn::Mul(sums, hn::Set(Ints(), -rows.zero)), first.data() + column);
   }
+  // The next panel is fetched evenly while all the rows use this one.
+  const int8_t* ahead = panel.weights + 4 * kTileColumns * panel.steps;
   // AVX2 needs two more registers, for the products and for the ones that add them.
-  in_row_groups<kVectors == 1 ? kMostRows : 5>(rows.count, [&](int64_t row, auto count) {
+  constexpr int kRows = kVectors == 1 ? kMostRows : 5;
+  const int64_t groups = (rows.count + kRows - 1) / kRows;
+  const int64_t pace = (4 * kTileColumns + groups - 1) / groups;
+  in_row_groups<kRows>(rows.count, [&](int64_t row, auto count) {
     multiply_four_rows<count>(rows.values + row * rows.stride, rows.stride, first.data(), panel,
-                              tile + row * kTileColumns);
+                              ahead, pace, tile + row * kTileColumns);
+    ahead += pace * panel.steps;
   });
 }
 #else
@@ -416,78 +428,69 @@ void multiply_blocks(const float* x, int64_t rows, int64_t depth, const BlockPan
   multiply(x, rows, depth, panel, tile);
 }
 
-HWY_INLINE IntVector integer_sums(const void* tile, const LastStage& stage, int64_t row,
-                                  int64_t column) {
-  const IntVector sums = load(static_cast<const int32_t*>(tile) + row * kTileColumns + column);
-  if (stage.row_sums == nullptr) return sums;
-  return hn::Sub(sums, hn::Mul(hn::Set(Ints(), stage.row_sums[row]), load(stage.zeros + column)));
-}
-
-HWY_INLINE Vector before_activation(const void* tile, const LastStage& stage, int64_t row,
-                                    int64_t column) {
-  Vector y = stage.has_integer_sums
-                 ? hn::Mul(hn::ConvertTo(Floats(), integer_sums(tile, stage, row, column)),
-                           load(stage.scales + column))
-                 : load(static_cast<const float*>(tile) + row * kTileColumns + column);
-  y = hn::Add(y, load(stage.bias + column));
-  if (stage.residual != nullptr) y = hn::Add(y, load(stage.residual + row * stage.stride + column));
-  return y;
-}
-
 // NaN stays.
 HWY_INLINE Vector clamped(Vector y, float low, float high) {
   y = hn::IfThenElse(hn::Lt(y, all(low)), all(low), y);
   return hn::IfThenElse(hn::Gt(y, all(high)), all(high), y);
 }
 
+// NaN gives the code 0, as a cast does.
 template <typename T>
-HWY_INLINE void store_result(Vector y, const LastStage& stage, T* out) {
-  if constexpr (std::is_same_v<T, float>) {
-    store(y, out);
-  } else {
-    y = hn::Add(hn::Round(hn::Div(y, all(stage.result_scale))), all(stage.result_zero));
-    const hn::Rebind<T, Floats> bytes;
-    const IntVector whole = hn::ConvertTo(Ints(), hn::IfThenElseZero(hn::Eq(y, y), y));
-    // The demotion saturates, by way of 16 bits.
-    hn::StoreU(hn::DemoteTo(bytes, hn::Min(whole, hn::Set(Ints(), 255))), bytes, out);
-  }
+HWY_INLINE void store_quantized(Vector y, float scale, int zero, T* out) {
+  // Adding it rounds a small number to an integer, and leaves that in the lowest bits.
+  constexpr float kRounder = 0x1.8p23F;
+  Vector steps = hn::Div(y, all(scale));
+  steps = hn::IfThenElse(hn::Eq(steps, steps), steps, all(-zero));
+  steps = hn::Max(steps, all(std::numeric_limits<T>::min() - zero));
+  steps = hn::Min(steps, all(std::numeric_limits<T>::max() - zero));
+  const IntVector codes = hn::Sub(hn::BitCast(Ints(), hn::Add(steps, all(kRounder))),
+                                  hn::Set(Ints(), std::bit_cast<int32_t>(kRounder) - zero));
+  const hn::Rebind<T, Floats> bytes;
+#if HWY_TARGET == HWY_AVX3
+  // One instruction, where Highway's demotion takes four. The form without a mask draws a warning.
+  hn::StoreU(hn::Vec128<T>{_mm512_maskz_cvtepi32_epi8(0xffff, codes.raw)}, bytes, out);
+#else
+  hn::StoreU(hn::DemoteTo(bytes, codes), bytes, out);
+#endif
 }
 
 // The stage is a copy, so that no store can be taken to change it.
 template <typename T>
-void finish_as(void* tile, const LastStage stage) {
-  auto* floats = static_cast<float*>(tile);
-  const Activation& activation = stage.activation;
-  const bool is_clamp = activation.is_clamp();
-  if (!is_clamp) {
+void finish_as(const void* tile, const LastStage stage) {
+  for (int64_t column = 0; column < kTileColumns; column += kLanes) {
+    const Vector bias = load(stage.bias + column);
+    const Vector scales = stage.has_integer_sums ? load(stage.scales + column) : all(1);
+    const IntVector zeros = stage.row_sums ? load(stage.zeros + column) : hn::Zero(Ints());
     for (int64_t row = 0; row < stage.rows; ++row) {
-      for (int64_t column = 0; column < kTileColumns; column += kLanes)
-        store(before_activation(tile, stage, row, column), floats + row * kTileColumns + column);
-    }
-    activate(Activation(activation), floats, stage.rows * kTileColumns);
-  }
-  for (int64_t row = 0; row < stage.rows; ++row) {
-#pragma GCC unroll 2
-    for (int64_t column = 0; column < kTileColumns; column += kLanes) {
-      Vector y = is_clamp ? before_activation(tile, stage, row, column)
-                          : load(floats + row * kTileColumns + column);
-      if (is_clamp && activation.kind != Activation::kNone)
-        y = clamped(y, activation.low, activation.high);
-      store_result(y, stage, static_cast<T*>(stage.output) + row * stage.stride + column);
+      T* const out = static_cast<T*>(stage.output) + row * stage.stride + column;
+      IntVector sums = load(static_cast<const int32_t*>(tile) + row * kTileColumns + column);
+      if (stage.row_sums != nullptr)
+        sums = hn::Sub(sums, hn::Mul(hn::Set(Ints(), stage.row_sums[row]), zeros));
+      if constexpr (std::is_same_v<T, int32_t>) {
+        store(sums, out);
+      } else {
+        Vector y = stage.has_integer_sums ? hn::Mul(hn::ConvertTo(Floats(), sums), scales)
+                                          : hn::BitCast(Floats(), sums);
+        y = hn::Add(y, bias);
+        if (stage.residual != nullptr)
+          y = hn::Add(y, load(stage.residual + row * stage.stride + column));
+        if (stage.activation.kind != Activation::kNone)
+          y = clamped(y, stage.activation.low, stage.activation.high);
+        if constexpr (std::is_same_v<T, float>) {
+          store(y, out);
+        } else {
+          store_quantized(y, stage.result_scale, stage.result_zero, out);
+        }
+      }
     }
   }
 }
 
-void finish(void* tile, const LastStage& stage) {
+void finish(const void* tile, const LastStage& stage) {
   if (stage.dtype == TENON_DT_FLOAT) return finish_as<float>(tile, stage);
   if (stage.dtype == TENON_DT_INT8) return finish_as<int8_t>(tile, stage);
   if (stage.dtype == TENON_DT_UINT8) return finish_as<uint8_t>(tile, stage);
-  for (int64_t row = 0; row < stage.rows; ++row) {
-    for (int64_t column = 0; column < kTileColumns; column += kLanes) {
-      store(integer_sums(tile, stage, row, column),
-            static_cast<int32_t*>(stage.output) + row * stage.stride + column);
-    }
-  }
+  finish_as<int32_t>(tile, stage);
 }
 
 }  // namespace

@@ -62,12 +62,12 @@ struct LastStage {
   const float* scales;  // for integer sums
   const float* bias;
   const float* residual;  // may be null, or the output itself
-  Activation activation;
+  Activation activation;  // a clamp
   void* output;
   int64_t stride;    // of the residual and the output, in elements
   TenonDType dtype;  // int32 takes the sums as they are; int8 and uint8 are quantised
   float result_scale;
-  float result_zero;
+  int result_zero;
 };
 
 struct TileRoutines {
@@ -89,8 +89,7 @@ struct TileRoutines {
   // `x` is [rows, depth].
   void (*multiply_blocks)(const float* x, int64_t rows, int64_t depth, const BlockPanel& panel,
                           float* tile);
-  // Overwrites the tile.
-  void (*finish)(void* tile, const LastStage& stage);
+  void (*finish)(const void* tile, const LastStage& stage);
 };
 
 // For the chosen instruction set. AVX-512 without VNNI gets those of AVX2.

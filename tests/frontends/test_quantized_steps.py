@@ -49,7 +49,7 @@ def checked_steps(tenon, nodes, inputs, constants, oracle=by_specification, **op
     [
         (1, "y = MatMul(a, b)"),
         (1, "p = MatMul(a, b)  y = QuantizeLinear(p, t, z)"),
-        (1, "p = MatMul(a, b)  q = Add(p, bias)  r = Add(q, a2)  y = Tanh(r)"),
+        (1, "p = MatMul(a, b)  q = Add(p, bias)  r = Add(q, a2)  y = Relu(r)"),
         (0, "p = Gemm<transB=1>(a, b, bias)  r = Relu(p)  y = QuantizeLinear(r, t, z)"),
         (0, "c = Transpose(b)  y = MatMul(a, c)"),
         (1, "f = Flatten<axis=1>(a)  y = Gemm(f, b, bias)"),
@@ -62,6 +62,20 @@ def test_a_product_of_dequantised_bytes_is_one_step(axis, nodes, tenon):
     check(tenon, nodes, inputs, constants)
     static = {"x2": inputs["x"], "a2": inputs["a2"]}
     assert steps(tenon, nodes.replace("(x,", "(x2,"), static, constants) == ["IntegerMatMul"]
+
+
+@pytest.mark.parametrize(("dtype", "zero"), [(U8, 0), (U8, 77), (I8, -128), (I8, 5)])
+def test_a_fused_quantize_rounds_ties_to_even_and_saturates(dtype, zero, tenon):
+    """The product is 0, so the residual is what gets quantised."""
+    values = np.float32([1, 3, 5, -1, -3, 0.9, 600, -600, 1e9, -1e9, 3e38, np.inf, -np.inf, np.nan])
+    inputs = {"v": np.zeros((2, 4), U8), "r": np.resize(values, (2, 21))}
+    constants = {"w": codes(I8, 4, 21), "s": np.float32(2), "z": dtype(zero)}
+    nodes = """a = DequantizeLinear(v, s)  b = DequantizeLinear(w, s)  p = MatMul(a, b)
+               q = Add(p, r)  y = QuantizeLinear(q, s, z)"""
+    limits = np.iinfo(dtype)
+    expected = np.nan_to_num((np.rint(inputs["r"] / 2) + zero).clip(limits.min, limits.max))
+    check(tenon, nodes, inputs, constants, expected.astype(dtype), assert_equal)
+    assert steps(tenon, nodes, inputs, constants) == ["IntegerMatMul"]
 
 
 def test_convolutions_follow_one_another_in_bytes(tenon):
@@ -89,6 +103,8 @@ def test_convolutions_follow_one_another_in_bytes(tenon):
             "y",
             ["IntegerMatMul", "Quantize"],
         ),
+        # Only clamps join.
+        ("p = MatMul(a, b)  y = Tanh(p)", "y", ["IntegerMatMul", "Tanh"]),
         # Nothing may join after the Quantize.
         (
             "p = MatMul(a, b)  q = QuantizeLinear(p, t, z)  y = Add(q, q)",

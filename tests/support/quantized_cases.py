@@ -64,14 +64,15 @@ def assert_equal(actual, expected):
 def assert_near(actual, expected):
     """Floats to 1e-5. Bytes may be one step apart in 1 of 200, as ties round either way."""
     if expected.dtype.kind == "f":
-        return assert_close(actual, expected, 1e-5)
-    if expected.itemsize > 1:
-        return assert_equal(actual, expected)
-    assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
-    assert len(np.unique(expected)) > min(expected.size / 4, 20), "the case mostly saturates"
-    steps = np.abs(actual.astype(int) - expected)
-    assert steps.max() <= 1
-    assert steps.sum() <= 1 + expected.size // 200
+        assert_close(actual, expected, 1e-5)
+    elif expected.itemsize > 1:
+        assert_equal(actual, expected)
+    else:
+        assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
+        assert len(np.unique(expected)) > min(expected.size / 4, 20), "the case mostly saturates"
+        steps = np.abs(actual.astype(int) - expected)
+        assert steps.max() <= 1
+        assert steps.sum() <= 1 + expected.size // 200
 
 
 def check(tenon, nodes, inputs, constants, oracle=by_specification, compare=assert_near, **options):
