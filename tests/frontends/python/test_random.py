@@ -241,7 +241,8 @@ def test_a_program_that_starts_again_meets_the_same_numbers(graph):
 def test_the_generator_gives_threefrys_known_answers(device, tmp_path):
     """Those of its authors' library, Random123. The first word of each pair is the low one."""
     path = tmp_path / "threefry.tenon"
-    path.write_text("input %c: int64[3]  input %k: int64[3]  %y = Threefry(%c, %k)  return %y")
+    path.write_text("""tenon_graph 1
+        input %c: int64[3]  input %k: int64[3]  %y = Threefry(%c, %k)  return %y""")
     counters = np.uint32([0, 0, 0xFFFFFFFF, 0xFFFFFFFF, 0x243F6A88, 0x85A308D3])
     keys = np.uint32([0, 0, 0xFFFFFFFF, 0xFFFFFFFF, 0x13198A2E, 0x03707344])
     (y,) = (
