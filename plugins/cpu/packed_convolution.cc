@@ -71,7 +71,11 @@ PackedConvolution::Choice PackedConvolution::choose(const Call& call,
     if (std::strcmp(pinned.impl_info_str(), best.description().impl_info_str()) == 0)
       return {Primitive(pinned), packing};
   }
-  packings_.push_back(reordered(packings_[0].get_desc(), packings_[0].get_data_handle(), wanted));
+  // Between blocks that do not divide one another, oneDNN has only its reference loop.
+  const Layout plain = plain_weights(shape);
+  const dnnl::memory unpacked =
+      reordered(packings_[0].get_desc(), packings_[0].get_data_handle(), plain);
+  packings_.push_back(reordered(plain, unpacked.get_data_handle(), wanted));
   return {best, packings_.back()};
 }
 
