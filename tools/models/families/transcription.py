@@ -68,5 +68,8 @@ CASES = [
             "7 seconds, to 24 tokens": functools.partial(transcribe, [0], 24),
             "2 recordings, to 10 tokens": functools.partial(transcribe, [1, 4], 10),
         },
+        # A few of the encoder's frames amplify rounding: there the peer is 1.1e-4 from PyTorch's
+        # result in float64.
+        bound=3e-4,
     )
 ]
