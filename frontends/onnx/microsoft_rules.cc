@@ -9,6 +9,9 @@ namespace tenon::onnx {
 namespace {
 
 constexpr float kBertEpsilon = 1e-12F;
+constexpr std::string_view kActivations[] = {"Clip",     "Elu",  "HardSigmoid",    "LeakyRelu",
+                                             "Relu",     "Selu", "Sigmoid",        "Softplus",
+                                             "Softsign", "Tanh", "ThresholdedRelu"};
 
 Value root_mean_square(Value x, const Ints& axes, double epsilon) {
   return sqrt(mean(x * x, axes) + epsilon);
@@ -118,6 +121,45 @@ Value import_fused_matmul(OnnxNode& node) {
   return cast(reshape(y, without_axes(y.shape(), added)), node.input(0).dtype());
 }
 
+// The op that the attribute `activation` names, as of an opset at which Clip took attributes.
+Value activated(OnnxNode& node, Value x, Attributes attributes) {
+  const auto op = node.required<std::string>("activation");
+  if (std::ranges::find(kActivations, op) == std::end(kActivations))
+    unimplemented("the activation '", op, "' is not supported");
+  const NodeProto proto{
+      .op = op, .opset = 10, .outputs = {"y"}, .attributes = std::move(attributes)};
+  OnnxNode inner(proto, node.scope(), {x});
+  const Value y = all_rules().at(op)(inner).values.at(0);
+  inner.refuse_unread();
+  return y;
+}
+
+Value import_fused_gemm(OnnxNode& node) {
+  Attributes attributes;
+  for (const std::string parameter : {"alpha", "beta", "gamma"}) {
+    if (const auto value = node.find<double>("activation_" + parameter))
+      attributes[parameter] = *value;
+  }
+  return activated(node, all_rules().at("Gemm")(node).values.at(0), attributes);
+}
+
+Value import_fused_conv(OnnxNode& node) {
+  Value y = all_rules().at("Conv")(node).values.at(0);
+  if (const Value residual = node.optional_input(3)) {
+    expect_shape(residual, "a residual", y.shape());
+    y = y + residual;
+  }
+  if (!node.has_attribute("activation")) return y;
+  const bool is_clip = node.text("activation", "") == "Clip";
+  const Strings names = is_clip ? Strings{"min", "max"} : Strings{"alpha", "beta"};
+  using Reals = std::vector<double>;
+  const Reals values = node.find<Reals>("activation_params").value_or(Reals());
+  if (values.size() > names.size()) invalid("there are too many activation_params");
+  Attributes attributes;
+  for (size_t i = 0; i < values.size(); ++i) attributes[names[i]] = values[i];
+  return activated(node, y, attributes);
+}
+
 }  // namespace
 
 RuleTable microsoft_rules() {
@@ -137,6 +179,8 @@ RuleTable microsoft_rules() {
        [](OnnxNode& n) { return biased_activation("GeluTanh", n.input(0), n.optional_input(1)); }},
       {"com.microsoft.QuickGelu", import_quick_gelu},
       {"com.microsoft.FusedMatMul", import_fused_matmul},
+      {"com.microsoft.FusedGemm", import_fused_gemm},
+      {"com.microsoft.FusedConv", import_fused_conv},
   };
 }
 

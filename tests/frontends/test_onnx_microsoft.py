@@ -47,10 +47,26 @@ def ends_then_starts(random, shape, sizes):
         ("FusedMatMul", ["b, 2, n, 4", "m, b, 2, 4"], {"transBatchB": 1, "transB": 1}),
         ("FusedMatMul", ["4", "b, m, 4"], {"transA": 1, "transB": 1}),
         ("FusedMatMul", ["n, 4", "4"], {}),
+        ("FusedGemm", ["n, 4", "m, 4", "m"], {"activation": "Tanh", "transB": 1, "alpha": 0.5}),
+        ("FusedGemm", ["n, 4", "4, m"], {"activation": "LeakyRelu", "activation_alpha": 0.3}),
+        (
+            "FusedGemm",
+            ["n, 4", "4, m"],
+            {"activation": "Selu", "activation_alpha": 0.3, "activation_gamma": 2.0},
+        ),
+        ("FusedConv", ["b, 2, n, 4", "3, 2, 1, 1", "3", "b, 3, n, 4"], {"activation": "Relu"}),
+        *(
+            ("FusedConv", ["b, 2, n, 4", "3, 2, 1, 3"], {"activation": op, "activation_params": p})
+            for op, p in [("Clip", [-0.5, 1.0]), ("HardSigmoid", [0.1, 0.4]), ("LeakyRelu", [0.3])]
+        ),
     ],
 )
 def test_activations_and_products(op, inputs, attributes):
     node(op, inputs, **attributes).check(SIZES)
+
+
+def test_a_fused_activation_that_is_unknown_is_refused():
+    node("FusedGemm", ["2, 4", "4, 3"], activation="ScaledTanh").refuses("'ScaledTanh'")
 
 
 def test_simplified_layer_normalization_in_onnxs_own_domain():

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import onnxruntime
 import pytest
 from models.decoding import continued, decoded, empty_cache
 from models.measure import differences, peer
@@ -63,14 +64,27 @@ def test_each_file_has_a_use():
     assert sorted(USES) == NAMES
 
 
-@pytest.mark.parametrize("way", WAYS, ids=str)
-@pytest.mark.parametrize("name", NAMES)
-def test_an_export_matches_onnx_runtime_from_one_load(name, way):
-    path = FOLDER / f"{name}.onnx"
+def check(name, path, way):
     ours, theirs = tenon.load(path, threads=1, **way).run, peer(path, threads=1)
     for size in SIZES:
         errors = differences(USES[name](ours, *size), USES[name](theirs, *size))
         assert max(errors.values()) < 1e-4, size
+
+
+@pytest.mark.parametrize("way", WAYS, ids=str)
+@pytest.mark.parametrize("name", NAMES)
+def test_an_export_matches_onnx_runtime_from_one_load(name, way):
+    check(name, FOLDER / f"{name}.onnx", way)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_an_export_that_onnx_runtime_has_optimised_and_saved(name, tmp_path):
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
+    options.optimized_model_filepath = str(tmp_path / "model.onnx")
+    options.log_severity_level = 3
+    onnxruntime.InferenceSession(FOLDER / f"{name}.onnx", options)
+    check(name, tmp_path / "model.onnx", {"device": "CPU"})
 
 
 @pytest.mark.parametrize("name", NAMES)
