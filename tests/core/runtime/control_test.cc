@@ -5,6 +5,7 @@
 #include "core/graph/text.h"
 #include "core/ops/ops.h"
 #include "tenon/cancellation.h"
+#include "tenon/device.h"
 #include "tenon/sequence.h"
 #include "tests/support/models.h"
 
@@ -135,6 +136,42 @@ TEST(Loop, IsTracedOnlyAtLoad) {
   EXPECT_EQ(run_text(model, {"int32[2]{0, 1}", "int32[1, 2]{5, 6}"}), "int32[2]{5, 7}");
   EXPECT_EQ(run_text(model, {"int32[2]{0, 1}", "int32[0, 2]{}"}), "int32[2]{0, 1}");
   EXPECT_EQ(source->traces(), at_load);
+}
+
+// If(c) multiplies x, or its negation, by one matrix.
+class SharedWeights final : public Source {
+ public:
+  explicit SharedWeights(Tensor weights) : weights_(std::move(weights)) {
+    signature_.inputs = {{"c", DType::bool_, std::vector<Extent>()},
+                         {"x", DType::float32, std::vector<Extent>{{-1}, {weights_.shape()[0]}}}};
+    signature_.outputs = {{"y"}};
+  }
+
+  const Signature& signature() const override { return signature_; }
+
+  Values trace(Graph& graph, const Values& inputs) const override {
+    return add_if(
+        inputs[0], [](Graph& /*inner*/, const Values& in) { return Values{emit("MatMul", in)}; },
+        [](Graph& /*inner*/, const Values& in) {
+          return Values{emit("MatMul", {-in[0], in[1]})};
+        },
+        {inputs[1], graph.add_constant(weights_)}, 1, "product");
+  }
+
+ private:
+  Tensor weights_;
+  Signature signature_;
+};
+
+TEST(If, KeepsOneCopyOfTheWeightsOfBothBranches) {
+  ASSERT_TRUE(load_plugin(TENON_TEST_PLUGINS "/libtenon_deferred.so").ok());
+  const auto in_use = [] { return unwrap(get_memory_info("DEFERRED")).current; };
+  std::mt19937 random(0);
+  const Tensor weights = random_tensor(DType::float32, {512, 512}, random);
+  const int64_t before = in_use();
+  const Model model = unwrap(Model::create(std::make_shared<SharedWeights>(weights),
+                                           {.device = "DEFERRED", .fallback = Fallback::kAllow}));
+  EXPECT_EQ((in_use() - before) / static_cast<int64_t>(weights.byte_size()), 1);
 }
 
 TEST(Sequences, GoInAndOutOfAModel) {

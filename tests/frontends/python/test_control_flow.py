@@ -55,6 +55,20 @@ def test_branches_may_differ_in_shape_and_in_rank():
         check(model, *both(x=noise(3, 1)), *both(x=noise(1, 1)))
 
 
+def test_outcomes_that_alternate_compile_nothing(tmp_path, monkeypatch):
+    monkeypatch.setenv("TENON_DUMP", str(tmp_path))
+    nodes = branch("c", "r = ReduceSum<keepdims = 0>(x)", "r = Cast<to = 7>(x)") + " z = Neg(y)"
+    model = load(f"(float[n] x, bool c) => (z) {{ {nodes} }}")
+    counts = []
+    for n in range(2, 9):
+        total, integers = (model.run(inputs)["z"] for inputs in both(x=np.ones(n, "f")))
+        np.testing.assert_array_equal(total, np.float32(-n), strict=True)
+        np.testing.assert_array_equal(integers, np.full(n, -1), strict=True)
+        counts.append(len(list(tmp_path.iterdir())))
+    # The guess at load, and then each outcome once a run has shown it.
+    assert counts == [2] + [3] * 6
+
+
 def test_a_result_may_have_another_shape_than_its_branch_suggests():
     nodes = branch("c", "r = Add(a, b)", "r = Mul(a, b)") + " z = Concat<axis = 0>(y, y)"
     sizes = [(3, 3), (1, 3), (3, 1), (1, 1)]
@@ -107,7 +121,7 @@ def test_captured_sizes_stay_dimensions():
 
 
 @pytest.mark.parametrize("is_guaranteed", [False, True])
-def test_branches_share_their_packed_weights(is_guaranteed):
+def test_captured_weights_are_folded_and_packed(is_guaranteed):
     weights = noise(512, 512)
     nodes = "t = Transpose(w)" + branch("c", "r = MatMul(x, t)", "a = Abs(x) r = MatMul(a, t)")
     if is_guaranteed:
@@ -233,6 +247,14 @@ def test_loops_and_ifs_nest_and_slice_by_the_counter():
           d2 = Identity(d) {odd}
           {branch("odd", "r = Add(v, row)", "r = Tanh(v)", "w")} }}> }}> }}"""
     check(model, *({"x": noise(n, 3)} for n in (5, 1, 0)))
+
+
+def test_each_iteration_draws_its_own_numbers():
+    model = load(
+        """(int64 m) => (float[?, 4] y) { y = Loop(m, "")
+          <body = g (i, c) => (c, float[4] r) { r = RandomUniform<shape = [4], seed = 1.0>() }> }"""
+    )
+    assert len(np.unique(model.run({"m": count(5)})["y"])) == 20
 
 
 def test_control_flow_in_a_function():

@@ -1,8 +1,7 @@
-"""Control flow as PyTorch's exporters write it, against PyTorch itself."""
+"""Control flow as PyTorch's exporters write it."""
 
 import io
 
-import numpy as np
 import pytest
 from support.loaded_models import check, noise
 
@@ -83,7 +82,8 @@ def seed():
 @pytest.mark.parametrize("kind", [RunningRows, Halving, Prefixes])
 def test_scripted_loops(kind):
     module = kind().eval()
-    proto = by_torchscript(torch.jit.script(module))
+    # PyTorch has withdrawn the public name, but files that it wrote are still about.
+    proto = by_torchscript(torch.jit._script.script(module))
     assert "Loop" in [node.op_type for node in proto.graph.node]
     compare(module, proto)
 
@@ -96,14 +96,27 @@ def test_recurrent_layers(kind):
     compare(module, proto)
 
 
-def test_a_branch_by_the_new_exporter():
-    class Signed(torch.nn.Module):
-        def forward(self, x):
-            return torch.cond(x.sum() > 0, lambda v: v.cos() * x, lambda v: v.sin() + x, (x * 2,))
+class Signed(torch.nn.Module):
+    def forward(self, x):
+        return torch.cond(x[0, 0] > 0, lambda v: v.cos() * x, lambda v: v.sin() + x, (x * 2,))
 
-    module = Signed().eval()
+
+class Shrinking(torch.nn.Module):
+    def forward(self, x):
+        return torch.while_loop(lambda v: v.abs().sum() > 0.5, lambda v: (v.tanh() / 2,), (x,))[0]
+
+
+class Scanning(torch.nn.Module):
+    def forward(self, x):
+        from torch._higher_order_ops import scan
+
+        return scan(lambda state, row: ((state + row).tanh(), state * row), torch.ones(4), x)[1]
+
+
+@pytest.mark.parametrize(("kind", "op"), [(Signed, "If"), (Shrinking, "Loop"), (Scanning, "Scan")])
+def test_the_new_exporter(kind, op):
+    module = kind().eval()
     names = {"input_names": ["x"], "output_names": ["y"], "dynamic_shapes": ({0: "n"},)}
     proto = torch.onnx.export(module, (torch.ones(2, 4),), dynamo=True, **names).model_proto
-    assert "If" in [node.op_type for node in proto.graph.node]
-    runs = ({"x": sign * np.abs(noise(n, 4))} for n in (3, 1) for sign in (1, -1))
-    check(proto, *runs)
+    assert op in [node.op_type for node in proto.graph.node]
+    check(proto, *({"x": sign * noise(n, 4)} for n in (3, 1) for sign in (1, -1)))

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from support.command import floats, parse_model
-from support.loaded_models import check, in_each_way, load, noise
+from support.loaded_models import check, in_each_way, load, noise, ops_run
 
 import tenon
 
@@ -98,6 +98,15 @@ def test_elements_may_differ_in_rank():
     check(model, inputs | {"p": position(1)}, expected=lambda i: {"y": i["b"].T})
     with pytest.raises(tenon.errors.InvalidArgumentError, match="Transpose"):
         load(model).run(inputs | {"p": position(0)})
+
+
+def test_a_warm_run_takes_each_element_once():
+    model = load(
+        """(seq(float[2]) s, int64 p, int64 q) => (y) {
+          a = SequenceAt(s, p) b = SequenceAt(s, q) y = Add(a, b) }"""
+    )
+    inputs = {"s": [floats(1, 2), floats(3, 4)], "p": position(0), "q": position(1)}
+    assert ops_run(model, inputs) == ["SequenceAt", "SequenceAt", "Add"]
 
 
 def test_a_loop_builds_a_sequence():

@@ -8,11 +8,11 @@ from collections import Counter
 import model_zoo
 import numpy as np
 import pytest
-from models.test_real_models import assert_matches_peer, fetch, images, tokens
 from support.command import BUILD, assert_close, floats
 from support.cuda import STAND_IN, needs_cuda_plugin, stand_in
 from support.nvrtc import compile_all
 from support.peer import peer
+from support.real_models import assert_matches_peer, fetch, images, tokens
 
 from tenon.test import is_built_with_xla
 

@@ -6,8 +6,8 @@ from collections import Counter
 
 import model_zoo
 import pytest
-from models.test_real_models import fetch, images, tokens
 from support.command import BUILD, Tenon, assert_close, floats
+from support.real_models import fetch, images, tokens
 
 PLUGIN = BUILD / "lib" / "tenon" / "libtenon_opencl.so"
 STRICT = ["--device", "OPENCL", "--fallback", "error"]
