@@ -165,7 +165,7 @@ class SharedWeights final : public Source {
 
 TEST(If, KeepsOneCopyOfTheWeightsOfBothBranches) {
   ASSERT_TRUE(load_plugin(TENON_TEST_PLUGINS "/libtenon_deferred.so").ok());
-  const auto in_use = [] { return unwrap(get_memory_info("DEFERRED")).current; };
+  const auto in_use = [] { return unwrap(config::get_memory_info("DEFERRED")).current; };
   std::mt19937 random(0);
   const Tensor weights = random_tensor(DType::float32, {512, 512}, random);
   const int64_t before = in_use();
