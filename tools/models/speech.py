@@ -18,4 +18,4 @@ def recording(index: int) -> NDArray[np.float32]:
         raise UnavailableError(f"{FOLDER} has no speech: install pocketsphinx-testdata")
     with wave.open(str(files[index])) as file:
         samples = np.frombuffer(file.readframes(file.getnframes()), "<i2")
-    return (samples / 2**15).astype(np.float32)
+    return np.asarray(samples / 2**15, np.float32)
