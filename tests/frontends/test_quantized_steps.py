@@ -223,12 +223,12 @@ def test_codes_keep_their_scales_when_they_move(attributes, shape, move, tenon):
     assert_close(tenon.run(model, inputs)["y"], by_specification(model, inputs)["y"], 1e-6)
 
 
-def peak_bytes(tenon, model, inputs):
+def peak_bytes(tenon, model, inputs, *flags):
     """Measured from a small process, since a child starts with its parent's peak."""
     script = """import resource, subprocess, sys
 subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
-    job = [tenon.program, *tenon.job(model, inputs), "--device", "CPU"]
+    job = [tenon.program, *tenon.job(model, inputs), "--device", "CPU", *flags]
     command = [sys.executable, "-c", script, *job]
     return 1024 * int(subprocess.check_output(command, cwd=tenon.folder, env=tenon.environment))
 
@@ -247,13 +247,16 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
 def test_no_float_copy_of_the_weights_is_ever_held(nodes, tenon):
     """The file's pages, the model's copy and the packed one are 3 bytes a weight; floats add 4."""
 
-    def peak(columns):
+    def peak(columns, *flags):
         constants = {"w": np.ones((256, columns), U8), "s": scales(), "each": scales(columns)}
         inputs = {"x": normal(1, 256)}
         model = build(nodes.format(columns), inputs, constants | {"none": np.int64(0)})
-        return peak_bytes(tenon, model, inputs)
+        return peak_bytes(tenon, model, inputs, *flags)
 
-    assert peak(65536) - peak(16) < 3.5 * 256 * 65536
+    limit = peak(16) + 3.5 * 256 * 65536
+    assert peak(65536) < limit
+    if "DequantizeLinear" in nodes:  # which only the optimiser removes, so floats would show
+        assert peak(65536, "--no-optimize") > limit
 
 
 NARROW = {"float16": (np.float16, 10), "bfloat16": (ml.bfloat16, 16)}

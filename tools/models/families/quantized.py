@@ -1,7 +1,7 @@
 """Quantised and half-precision models. ONNX Runtime's tools make those that are not published.
 
-A sum that is off in its last place can flip a rounding, and the flips spread. So each bound comes
-from the peer alone: docs/quantization.md has the measurements.
+A sum that is off in its last place can flip a rounding, and the flips spread. Hence the wide
+bounds: docs/quantization.md has the measurements.
 """
 
 import json
