@@ -11,6 +11,28 @@ namespace {
 using Tracked = std::optional<Shape>;
 using Operands = std::vector<Shape>;
 
+// How far apart the elements of the first operand are along each axis.
+Ints pitches(const Node& node) {
+  const Shape& shape = node.inputs[0].shape();
+  Ints result;
+  for (int64_t axis = 0; axis < std::ssize(shape); ++axis)
+    result.push_back(product(subshape(shape, axis + 1, std::ssize(shape))).value());
+  return result;
+}
+
+// The elements of the node's result, which lie in `from` at `first` and then `steps` apart.
+Shape strided(const Node& node, const Shape& from, int64_t first, const Ints& steps) {
+  const Ints sizes = evaluate(node.types[0].shape);
+  Shape result;
+  for (int64_t i = 0; i < product(node.types[0].shape).value(); ++i) {
+    int64_t place = first;
+    for (int64_t axis = std::ssize(sizes), rest = i; axis-- > 0; rest /= sizes[axis])
+      place += rest % sizes[axis] * steps[axis];
+    result.push_back(from.at(place));
+  }
+  return result;
+}
+
 Types infer_reshape(const Node& node) {
   const Value x = node.inputs[0];
   const auto& shape = node.attr<Shape>("shape");
@@ -30,6 +52,10 @@ Types infer_transpose(const Node& node) {
     invalid("[", join(perm), "] is not an order of the axes of ", to_string(x.shape()));
   }
   return {{x.dtype(), permuted(x.shape(), perm)}};
+}
+
+Tracked track_transpose(const Node& node, const Operands& operands) {
+  return strided(node, operands[0], 0, permuted(pitches(node), node.attr<Ints>("perm")));
 }
 
 Types infer_broadcast(const Node& node) {
@@ -76,12 +102,17 @@ Types infer_slice(const Node& node) {
 
 Tracked track_slice(const Node& node, const Operands& operands) {
   const auto& starts = node.attr<Shape>("starts");
-  if (starts.size() != 1 || !starts[0].is_constant()) return std::nullopt;
-  Shape result;
-  for (int64_t i = 0; i < node.types[0].shape[0].value(); ++i) {
-    result.push_back(operands[0].at(starts[0].value() + i * node.attr<Ints>("steps")[0]));
+  if (!is_static(starts)) return std::nullopt;
+  const Shape& sizes = node.types[0].shape;
+  if (product(sizes) == 0) return Shape();
+  Ints steps = pitches(node);
+  int64_t first = 0;
+  for (size_t axis = 0; axis < steps.size(); ++axis) {
+    first += starts[axis].value() * steps[axis];
+    // A step that is never taken may be of any size.
+    steps[axis] *= sizes[axis] == 1 ? 0 : node.attr<Ints>("steps")[axis];
   }
-  return result;
+  return strided(node, operands[0], first, steps);
 }
 
 Types infer_concat(const Node& node) {
@@ -175,7 +206,10 @@ std::vector<OpDef> movement_ops() {
        .traits = kBuiltIn | kView,
        .infer = infer_reshape,
        .track = track_reshape},
-      {.name = "Transpose", .attrs = {required<Ints>("perm")}, .infer = infer_transpose},
+      {.name = "Transpose",
+       .attrs = {required<Ints>("perm")},
+       .infer = infer_transpose,
+       .track = track_transpose},
       {.name = "Broadcast",
        .attrs = {required<Shape>("shape")},
        .infer = infer_broadcast,

@@ -59,3 +59,15 @@ def test_int32_arithmetic_on_sizes_wraps(tenon):
         n = Shape(x)  narrow = Cast<to=6>(n)  product = Mul(narrow, big)
         y = Cast<to=7>(product) }"""
     check(tenon, graph, {"x": sample(5)}, ints(2**30))
+
+
+def test_pads_that_pytorch_reorders_as_a_matrix_are_never_read(tenon):
+    graph = """(float[N, L] x) => (float[N, ?] y)
+        <int64[1] last = {-1}, int64[1] before = {-9}, int64[1] first = {0},
+         int64[3] rest = {1, 0, 2}, int64[2] pairs = {-1, 2}> {
+        n = Shape<start = 1>(x)  given = Concat<axis = 0>(n, rest)  rows = Reshape(given, pairs)
+        turned = Slice(rows, last, before, first, last)  sides = Transpose(turned)
+        pads = Reshape(sides, last)  y = Pad(x, pads) }"""
+    x = sample(2, 3)
+    check(tenon, graph, {"x": x}, np.pad(x, [(0, 2), (3, 1)]))
+    assert [step["op"] for step in tenon.json("explain", tenon.save(graph))["steps"]] == ["Pad"]
