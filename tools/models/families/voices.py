@@ -55,6 +55,9 @@ CASES = [
             f"{len(LONG)} phonemes": once(sentence, LONG),
             "3 runs, 2 with noise": with_noise,
         },
+        # The model magnifies rounding: on the long sentence, ONNX Runtime with its optimiser on
+        # and off differs from itself by 3e-4.
+        bound=1e-3,
         everyday=True,
     )
 ]
