@@ -34,6 +34,79 @@ ConvolutionShape shape_of(const Call& call) {
   return shape;
 }
 
+// A long signal, convolved a piece at a time. For AVX-512, the time and memory that oneDNN takes to
+// make a primitive grow with the length, and each sound has a new one. All pieces have one shape.
+class Pieces {
+ public:
+  static bool suit(const ConvolutionShape& whole) {
+    return whole.source.size() == 3 && whole.result[1] >= kMinPieces * kLength &&
+           reach(whole) <= whole.source[1];
+  }
+
+  explicit Pieces(ConvolutionShape whole) : whole_(std::move(whole)), piece_(whole_) {
+    piece_.source = {1, reach(whole_), whole_.source[2]};
+    piece_.result = {1, kLength, whole_.result[2]};
+    piece_.windows.low = piece_.windows.high = {0};
+  }
+
+  Launch bind(const Call& call, const PackedConvolution& packed) const {
+    const PackedConvolution::Choice choice = packed.choose(call, piece_);
+    const int64_t floats = plugin::product(piece_.source) + plugin::product(piece_.result);
+    return choice.primitive.launch(
+        [self = *this, weights = choice.weights](const Primitive& primitive, const Call& run) {
+          Epilogue::seed_output(run);
+          for (int64_t image = 0; image < self.whole_.source[0]; ++image) {
+            for (int64_t first = 0; first < self.whole_.result[1]; first += kLength)
+              self.convolve(primitive, run, weights, image, first);
+          }
+        },
+        floats * sizeof(float));
+  }
+
+ private:
+  static constexpr int64_t kLength = 1024;
+  // The last piece is computed whole, however little of it is wanted.
+  static constexpr int64_t kMinPieces = 4;
+
+  // How many points of the source a piece reads.
+  static int64_t reach(const ConvolutionShape& whole) {
+    return (kLength - 1) * whole.windows.strides[0] +
+           (whole.weights.back() - 1) * (whole.windows.dilations[0] + 1) + 1;
+  }
+
+  // A piece that passes an end of the source or of the result goes through scratch memory.
+  void convolve(const Primitive& primitive, const Call& call, const dnnl::memory& weights,
+                int64_t image, int64_t first) const {
+    const int64_t length = whole_.source[1], inputs = whole_.source[2], outputs = whole_.result[2];
+    const int64_t start = first * whole_.windows.strides[0] - whole_.windows.low[0];
+    const int64_t begin = std::clamp<int64_t>(start, 0, length);
+    const int64_t end = std::clamp<int64_t>(start + piece_.source[1], 0, length);
+    const float* source = call.input(0).data<float>() + (image * length + begin) * inputs;
+    float* const result =
+        call.output().data<float>() + (image * whole_.result[1] + first) * outputs;
+    auto* const spare_result = static_cast<float*>(primitive.end_of_scratch(call));
+    float* const spare_source = spare_result + kLength * outputs;
+    if (end - begin < piece_.source[1]) {
+      std::fill_n(spare_source, piece_.source[1] * inputs, 0.0F);
+      if (begin < end)
+        std::copy_n(source, (end - begin) * inputs, spare_source + (begin - start) * inputs);
+      source = spare_source;
+    }
+    const int64_t wanted = std::min(kLength, whole_.result[1] - first) * outputs;
+    const bool is_short = wanted < kLength * outputs;
+    if (is_short && call.input(kResidual))
+      std::fill(std::copy_n(result, wanted, spare_result), spare_source, 0.0F);
+    primitive.run(call, {{DNNL_ARG_SRC, source},
+                         {DNNL_ARG_WEIGHTS, weights.get_data_handle()},
+                         {DNNL_ARG_BIAS, address_of(call.input(kBias))},
+                         {DNNL_ARG_DST, is_short ? spare_result : result}});
+    if (is_short) std::copy_n(spare_result, wanted, result);
+  }
+
+  ConvolutionShape whole_;
+  ConvolutionShape piece_;
+};
+
 class Convolution {
  public:
   static void accept(const Call& call) {
@@ -45,7 +118,12 @@ class Convolution {
       : packed_(call, Epilogue(call), shape_of(call), call.input(1).constant()) {}
 
   uint64_t copied_inputs() const { return packed_.copied_inputs(); }
-  Launch bind(const Call& call) const { return packed_.bind(call, shape_of(call)); }
+  Launch bind(const Call& call) const {
+    const ConvolutionShape shape = shape_of(call);
+    const bool has_packed_weights = copied_inputs() != 0;
+    return has_packed_weights && Pieces::suit(shape) ? Pieces(shape).bind(call, packed_)
+                                                     : packed_.bind(call, shape);
+  }
 
  private:
   PackedConvolution packed_;

@@ -4,13 +4,14 @@ import numpy as np
 import onnx
 import pytest
 from support.command import floats
-from support.onnx_cases import ints
+from support.onnx_cases import check, ints
 from support.onnx_layers import (
     by_evaluator,
     by_runtime,
     compare,
     each,
     known,
+    model_of,
     noise,
     refusal,
     steps,
@@ -68,6 +69,21 @@ def test_a_vocoders_upsampling_is_one_convolution_with_its_bias(tenon):
     found = steps(tenon, nodes, {"x": noise(1, 6, 9)}, {"w": noise(6, 4, 16), "b": noise(4)})
     assert [step["op"] for step in found if "Conv" in step["op"]] == ["FusedConv"]
     assert len(found) == 3  # and a change of layout on either side
+
+
+@pytest.mark.parametrize("length", [8192, 9001])
+def test_convolutions_of_long_signals(length, tenon):
+    """The CPU cuts them into pieces, of which some lie partly or wholly in the padding."""
+    geometries = ["pads=[0, 0]", "strides=[2], pads=[3, 1]", "dilations=[700], pads=[2500, 4000]"]
+    nodes = [*each("Conv<{g}>(x, w, b)", g=geometries), "Conv<group=2, pads=[1, 1]>(x, half)"]
+    inputs = {"x": noise(2, 4, length)}
+    given = {"w": noise(4, 4, 3), "half": noise(6, 2, 3), "b": noise(4)}
+    compare(tenon, nodes, inputs, given)
+
+    block = ["c = Conv<pads=[1, 1]>(x, w, b)", "d = Add(c, x)", "y = Relu(d)"]
+    model = model_of(block, inputs, given)
+    del model.graph.output[:-1]
+    check(tenon, model, inputs)
 
 
 def test_col2im(tenon):
