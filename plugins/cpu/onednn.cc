@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <string_view>
+#include <utility>
 
 #include "plugins/cpu/threads.h"
 
@@ -12,6 +14,43 @@ using dnnl::algorithm;
 
 constexpr auto kFloat = dnnl::memory::data_type::f32;
 constexpr auto kInference = dnnl::prop_kind::forward_inference;
+
+Sizes dims_of(const Layout& layout) {
+#if DNNL_VERSION_MAJOR >= 3
+  return layout.get_dims();
+#else
+  return layout.dims();
+#endif
+}
+
+// Whether some window has no tap in the image. The spatial axes are the last of each operand.
+bool has_empty_window(const Sizes& source, const Sizes& weights, const Sizes& result,
+                      const Windows& windows) {
+  for (size_t i = 0; i < windows.strides.size(); ++i) {
+    const int64_t taps = weights[weights.size() - windows.strides.size() + i];
+    const int64_t step = windows.dilations[i] + 1;
+    for (int64_t position = 0; position < result[i + 2]; ++position) {
+      const int64_t start = position * windows.strides[i] - windows.low[i];
+      const int64_t first_tap = start >= 0 ? 0 : (step - 1 - start) / step;
+      if (first_tap >= taps || start + first_tap * step >= source[i + 2]) return true;
+    }
+  }
+  return false;
+}
+
+// Weights [groups, O, I, window...], stored as [window..., I, groups, O]. The groups may be absent.
+Layout im2col_layout(const Sizes& weights, size_t spatial) {
+  Sizes strides(weights.size());
+  int64_t stride = 1;
+  const auto place = [&](size_t axis) {
+    strides[axis] = std::exchange(stride, stride * weights[axis]);
+  };
+  const size_t inputs = weights.size() - spatial - 1;
+  for (size_t axis = inputs; axis-- > 0;) place(axis);
+  place(inputs);
+  for (size_t axis = weights.size() - 1; axis > inputs; --axis) place(axis);
+  return strided_layout(weights, strides);
+}
 
 dnnl::primitive_attr base_attributes() {
   dnnl::primitive_attr attributes;
@@ -128,9 +167,19 @@ void Epilogue::seed_output(const Call& call) {
 dnnl::primitive_desc describe_convolution(const Layout& source, const Layout& weights,
                                           const Layout& bias, const Layout& result,
                                           const Windows& windows, const Epilogue& epilogue) {
-  return describe<dnnl::convolution_forward>(
-      epilogue.attributes(), kInference, algorithm::convolution_direct, source, weights, bias,
-      result, windows.strides, windows.dilations, windows.low, windows.high);
+  const auto with_weights = [&](const Layout& layout) {
+    return describe<dnnl::convolution_forward>(
+        epilogue.attributes(), kInference, algorithm::convolution_direct, source, layout, bias,
+        result, windows.strides, windows.dilations, windows.low, windows.high);
+  };
+  dnnl::primitive_desc best = with_weights(weights);
+  const Sizes sizes = dims_of(weights);
+  // The brgemm kernels of oneDNN 2.6 give wrong results for an empty window. They do not take the
+  // layout of its im2col kernel.
+  if (!std::string_view(best.impl_info_str()).starts_with("brg") || weights != any_layout(sizes) ||
+      !has_empty_window(dims_of(source), sizes, dims_of(result), windows))
+    return best;
+  return with_weights(im2col_layout(sizes, windows.strides.size()));
 }
 
 dnnl::primitive_desc describe_matmul(const Layout& a, const Layout& b, const Layout& bias,

@@ -189,7 +189,7 @@ TEST_F(Fusing, ALongChainBecomesSeveralRegions) {
 
 TEST_F(Fusing, OnNamesTheOpThatTheDeviceCannotRun) {
   const std::string text =
-      R"(input %x: float32[4] %running = Scan(%x) {kind = "sum", axis = 0} return %running)";
+      R"(input %x: complex64[4] %running = Scan(%x) {kind = "sum", axis = 0} return %running)";
   EXPECT_TRUE(is_error(try_model_of(text, {.device = "CPU", .jit_compile = true}).status(),
                        errors::INVALID_ARGUMENT,
                        "CPU:0 cannot run node 'running' (Scan): no kernel"));
