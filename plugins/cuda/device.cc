@@ -170,6 +170,8 @@ void destroy_recording(void* device, void* recording) {
 Device::Device(int index, const cudaDeviceProp& properties)
     : index_(index),
       major_version_(properties.major),
+      resident_threads_(int64_t{properties.multiProcessorCount} *
+                        properties.maxThreadsPerMultiProcessor),
       memory_(index, properties),
       compiler_(index, architecture_of(properties)) {}
 

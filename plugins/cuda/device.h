@@ -25,14 +25,13 @@ class Device {
   int index() const { return index_; }
   // Of the compute capability.
   int major_version() const { return major_version_; }
+  // How many threads it can have under way at once.
+  int64_t resident_threads() const { return resident_threads_; }
   const Memory& memory() const { return memory_; }
   Compiler& compiler() { return compiler_; }
 
   // Made at the first call, which must be within a DeviceScope. All threads share it.
   cublasLtHandle_t blas_handle();
-  // For work that has no queue, under the mutex.
-  std::shared_ptr<void>& dnn_handle() { return dnn_handle_; }
-  std::mutex& dnn_mutex() { return dnn_mutex_; }
 
   // Shared by those that capture a stream, since waiting for the whole GPU is then an error.
   std::shared_mutex& capture_mutex() { return capture_mutex_; }
@@ -40,12 +39,12 @@ class Device {
  private:
   int index_;
   int major_version_;
+  int64_t resident_threads_;
   Memory memory_;
   Compiler compiler_;
   std::mutex blas_mutex_;
   cublasLtHandle_t blas_handle_ = nullptr;
-  std::mutex dnn_mutex_;
-  std::shared_ptr<void> dnn_handle_;
+
   std::shared_mutex capture_mutex_;
 };
 

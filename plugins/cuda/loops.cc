@@ -14,20 +14,27 @@ using plugin::Call;
 using plugin::LoopLaunch;
 using plugin::LoopSource;
 
-constexpr plugin::LoopTarget kTarget{.dialect = plugin::kCudaCpp,
-                                     .group_size = 256,
-                                     .points_per_item = 4,
-                                     .max_argument_bytes = 4096};
+constexpr int kGroupSize = 256;
+constexpr size_t kMaxArgumentBytes = 4096;
+
+plugin::LoopTarget target_of(const Call& call) {
+  return {.dialect = plugin::kCudaCpp,
+          .group_size = kGroupSize,
+          .points_per_item = 4,
+          .max_argument_bytes = kMaxArgumentBytes,
+          .items_to_fill = Device::of(call).resident_threads() / 2,
+          .held_packs = 4};
+}
 
 class Loop {
  public:
-  static void accept(const Call& call) { LoopSource::accept(call, kTarget); }
+  static void accept(const Call& call) { LoopSource::accept(call, target_of(call)); }
 
   explicit Loop(const Call& call)
-      : source_(call, kTarget),
+      : source_(call, target_of(call)),
         program_(Device::of(call).compiler().program(source_.text(), LoopSource::kEntry)) {}
 
-  plugin::GeneratedCode generated_code() const { return {kTarget.dialect.format, source_.text()}; }
+  plugin::GeneratedCode generated_code() const { return {plugin::kCudaCpp.format, source_.text()}; }
 
   plugin::Launch bind(const Call& call) const {
     const LoopLaunch launch = source_.bind(call);
@@ -41,7 +48,7 @@ class Loop {
  private:
   void run(const LoopLaunch& launch, void* table, const Call& call) const {
     // Each argument takes eight bytes.
-    std::array<int64_t, kTarget.max_argument_bytes / 8> values;
+    std::array<int64_t, kMaxArgumentBytes / 8> values;
     std::array<void*, values.size()> addresses;
     size_t count = 0;
     const auto add = [&](int64_t value) {
@@ -52,8 +59,7 @@ class Loop {
     launch.set_arguments(
         call, table, [&](void* handle) { add(reinterpret_cast<intptr_t>(handle)); }, add);
     const DeviceScope scope(Device::of(call).index());
-    program_->launch(launch.groups(), kTarget.group_size, addresses.data(),
-                     Queue::of(call).stream());
+    program_->launch(launch.groups(), kGroupSize, addresses.data(), Queue::of(call).stream());
   }
 
   LoopSource source_;

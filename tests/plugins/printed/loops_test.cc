@@ -66,6 +66,22 @@ TEST_F(PrintedLoops, ReductionsThatFeedEachOtherAreOneKernel) {
   }
 }
 
+// Lengths on both sides of what a team holds in registers, with rows that are aligned and not.
+TEST_F(PrintedLoops, RowsThatFitRegistersAndThoseThatDoNot) {
+  check(R"(input %x: int32[7, n] input %w: int32[n] input %r: int32[7, 1]
+           %p = Pad(%x, int32[]{1}) {low = [0, 0], high = [0, 1]}
+           %u = Slice(%p) {starts = [0, 0], sizes = [7, n], steps = [1, 1]}
+           %s = Reduce(%u) {kind = "sum", axes = [1]}
+           %d = Sub(%x, %r)
+           %m = Reduce(%d) {kind = "max", axes = [1]}
+           %e = Sub(%d, %m)
+           %t = Reduce(%e) {kind = "sum", axes = [1]}
+           %f = Mul(%e, %t)
+           %y = Add(%f, %w)
+           return %s, %m, %y)",
+        {4, 12, 16, 20, 516, 1024, 4092, 4096, 4100});
+}
+
 TEST_F(PrintedLoops, RowsOfSeveralAxesAndManyRows) {
   check(R"(input %x: int32[3, n, 5] %y = Reduce(%x) {kind = "sum", axes = [0, 2]} return %y)",
         kLengths);

@@ -41,6 +41,10 @@ struct Dialect {
   // barriers.
   std::string_view shuffle;
   int warp_size = 1;
+  // Optional. Lines that come before the portable conversion of `x` from and to float16, and may
+  // return what an instruction gives.
+  std::string_view from_float16;
+  std::string_view to_float16;
 };
 
 // Division and sqrt are exact only with -cl-fp32-correctly-rounded-divide-sqrt, which not every
@@ -82,6 +86,18 @@ inline constexpr Dialect kCudaCpp{.format = "cu",
                                   .bits_of_float = "__float_as_uint",
                                   .aligned = "__align__($a)",
                                   .shuffle = "__shfl_xor_sync(0xffffffffu, $a, $b)",
-                                  .warp_size = 32};
+                                  .warp_size = 32,
+                                  .from_float16 = R"(#ifdef __CUDA_ARCH__
+  float y;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(y) : "h"((unsigned short)x));
+  return y;
+#endif
+)",
+                                  .to_float16 = R"(#ifdef __CUDA_ARCH__
+  unsigned short y;
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(y) : "f"(x));
+  return y;
+#endif
+)"};
 
 }  // namespace tenon::plugin

@@ -5,6 +5,9 @@
 // for each level of reductions and once more to store, and computes again in each pass what that
 // needs. Otherwise a task is one of the `pieces` of the innermost loop. A turn is one point, or a
 // pack of them where the dialect has packs and some operand is contiguous.
+//
+// A row of aligned packs that fits the team's registers is held there instead. Its code has no loop
+// and no branch, so all its loads start at once, and the compiler shares values between passes.
 #pragma once
 
 #include <algorithm>
@@ -38,13 +41,14 @@ inline int first_inner_loop(const TenonLoopProgram& program) {
 class LoopPrinter {
  public:
   LoopPrinter(const TenonLoopProgram& program, const Dialect& dialect, int group_size,
-              int points_per_item)
+              int points_per_item, int held_packs)
       : program_(program),
         code_(instructions_of(program)),
         dialect_(dialect),
         scalars_(dialect),
         packs_(dialect),
         group_size_(std::to_string(group_size)),
+        held_packs_(held_packs),
         inner_(first_inner_loop(program)) {
     line("const int item = (int)$a;", {dialect.item});
     line("const int lanes = 1 << lane_bits;");
@@ -60,14 +64,25 @@ class LoopPrinter {
   std::string definitions() const { return scalars_.definitions() + packs_.definitions(); }
   const std::string& body() const { return body_; }
   const std::set<TenonLoopParam>& used_params() const { return used_params_; }
-  bool can_fault() const { return can_fault_; }
+  bool can_fault() const {
+    return !find([&](int i) { return is_checked(i); }).empty();
+  }
+  bool has_packs() const { return !packable().empty(); }
+  // Lanes past a held row's end repeat its last pack, and must not report what they find there.
+  bool can_hold_rows() const {
+    return program_.row_rank > 0 && held_packs_ > 0 && has_packs() &&
+           packable().size() <= kMostHeldOperands && !can_fault();
+  }
 
  private:
+  static constexpr size_t kMostHeldOperands = 8;
+
   using Instruction = TenonLoopInstruction;
   using Indices = std::vector<int>;
 
   static std::string value(int index) { return "v" + std::to_string(index); }
   static std::string pack(int index) { return "pack" + std::to_string(index); }
+  std::string element(int index) const { return pack(index) + (is_held_ ? "[k].at[e]" : ".at[e]"); }
   bool is_packed(int index) const { return std::ranges::count(packed_, index) > 0; }
   static std::string counter(int loop) { return "c" + std::to_string(loop); }
   SourceType type_of(int index) const { return SourceType::of(code_[index].dtype); }
@@ -111,9 +126,33 @@ class LoopPrinter {
     for (const std::string_view type : reduced_types)
       line("$a$b shared_$b[$c / $d];",
            {dialect_.shared, type, group_size_, std::to_string(dialect_.warp_size)});
+    if (can_hold_rows()) print_held_row();
     line("const i64 begin = 0, end = task < tasks ? length : 0;");
     print_counters("task", 0, inner_);
+    print_passes();
+  }
 
+  void print_held_row() {
+    std::set<TenonLoopParam> steps;
+    for (const int i : packable()) {
+      const TenonLoopAccess& access = *program_.accesses[code_[i].access];
+      steps.insert(access.offset);
+      steps.insert(access.strides, access.strides + inner_);
+    }
+    std::string multiples = "length";
+    for (const TenonLoopParam step : steps) append(multiples, " | ", param(step));
+    line("if ((($a) & 3) == 0 && length > 0 && length <= $b * lanes) {",
+         {multiples, std::to_string(PackSource::kSize * held_packs_)});
+    line("const i64 row = task < tasks ? task : tasks - 1;");
+    print_counters("row", 0, inner_);
+    is_held_ = true;
+    print_passes();
+    is_held_ = false;
+    line("return;");
+    line("}");
+  }
+
+  void print_passes() {
     // How many passes it takes to know each value.
     std::vector<int> passes(code_.size());
     for (size_t i = 0; i < code_.size(); ++i) {
@@ -158,11 +197,17 @@ class LoopPrinter {
     return access.strides[inner_] == TENON_LOOP_ONE && access.begin == nullptr;
   }
 
+  Indices packable() const {
+    return find([&](int i) { return can_pack(i); });
+  }
+
   // Opens the loops over the task's points, for `users` and all that they need.
   void open_pass(const Indices& users) {
     Indices members = operands_of(users);
     members.insert(members.end(), users.begin(), users.end());
     std::ranges::copy_if(members, std::back_inserter(packed_), [&](int i) { return can_pack(i); });
+    for (const int i : packed_) packs_.define(type_of(i));
+    if (is_held_) return open_held_pass();
     if (packed_.empty()) {
       line("for (i64 point = begin + lane; point < end; point += lanes) {");
       print_counters("point", inner_, program_.rank);
@@ -172,7 +217,6 @@ class LoopPrinter {
     line("const int count = end - first < 4 ? (int)(end - first) : 4;");
     line("i64 $a = first;", {counter(inner_)});
     for (const int i : packed_) {
-      packs_.define(type_of(i));
       const std::string operand = std::to_string(code_[i].immediate);
       line(code_[i].op == TENON_LOOP_LOAD ? "const $a_pack $b = load_$a(in$c, $d, count);"
                                           : "$a_pack $b = {{0}};",
@@ -184,14 +228,46 @@ class LoopPrinter {
     line("$a = first + e;", {counter(inner_)});
   }
 
+  void open_held_pass() {
+    Indices loads;
+    for (const int i : packed_) {
+      if (!held_.insert(i).second) continue;
+      line("$a_pack $b[$c];", {type_of(i).name, pack(i), std::to_string(held_packs_)});
+      if (code_[i].op == TENON_LOOP_LOAD) loads.push_back(i);
+    }
+    if (!loads.empty()) {
+      open_held_packs();
+      for (const int i : loads) {
+        line("$a[k] = *($bconst $c_pack*)(in$d + $e);",
+             {pack(i), dialect_.global, type_of(i).name, std::to_string(code_[i].immediate),
+              position(code_[i])});
+      }
+      line("}");
+    }
+    open_held_packs();
+    line("#pragma unroll");
+    line("for (int e = 0; e < 4; ++e) {");
+    line("$a = first + e;", {counter(inner_)});
+  }
+
+  void open_held_packs() {
+    line("#pragma unroll");
+    line("for (int k = 0; k < $a; ++k) {", {std::to_string(held_packs_)});
+    line("const bool is_inside = 4 * (lane + k * lanes) < (int)length;");
+    line("const int first = is_inside ? 4 * (lane + k * lanes) : (int)length - 4;");
+    line("i64 $a = first;", {counter(inner_)});
+  }
+
   void close_pass() {
     line("}");
-    if (packed_.empty()) return;
+    if (packed_.empty() && !is_held_) return;
     line("$a = first;", {counter(inner_)});
     for (const int i : std::exchange(packed_, {})) {
       if (code_[i].op != TENON_LOOP_STORE) continue;
-      line("store_$a(out$b, $c, count, $d);",
-           {type_of(i).name, std::to_string(code_[i].immediate), position(code_[i]), pack(i)});
+      line(is_held_ ? "if (is_inside && task < tasks) *($e$a_pack*)(out$b + $c) = $d[k];"
+                    : "store_$a(out$b, $c, count, $d);",
+           {type_of(i).name, std::to_string(code_[i].immediate), position(code_[i]), pack(i),
+            dialect_.global});
     }
     line("}");
   }
@@ -216,8 +292,10 @@ class LoopPrinter {
     }
     open_pass(reductions);
     print_operands(reductions);
-    for (const int i : reductions)
-      line("$a = $b;", {value(i), combined(i, value(i), value(code_[i].args[0]))});
+    for (const int i : reductions) {
+      line(is_held_ ? "$a = is_inside ? ($b) : $a;" : "$a = $b;",
+           {value(i), combined(i, value(i), value(code_[i].args[0]))});
+    }
     close_pass();
     for (const int i : reductions) dialect_.shuffle.empty() ? print_tree(i) : print_shuffles(i);
   }
@@ -228,7 +306,9 @@ class LoopPrinter {
     const std::string total = value(reduce);
     const std::string_view type = type_of(reduce).name;
     const std::string warp = std::to_string(dialect_.warp_size);
-    line("for (int step = 1; step < lanes && step < $a; step *= 2) {", {warp});
+    line("#pragma unroll");
+    line("for (int step = 1; step < $a; step *= 2) {", {warp});
+    line("if (step >= lanes) break;");
     line("const $a other = ($a)$b;", {type, substitute(dialect_.shuffle, {total, "step"})});
     line("const $a low = item & step ? other : $b, high = item & step ? $b : other;",
          {type, total});
@@ -238,6 +318,7 @@ class LoopPrinter {
     line("if (item % $a == 0) shared_$b[item / $a] = $c;", {warp, type, total});
     line("$a;", {dialect_.barrier});
     line("$a = shared_$b[(item - lane) / $c];", {total, type, warp});
+    line("#pragma unroll 1");
     line("for (int start = $a; start < lanes; start += $a) {", {warp});
     line("const $a other = shared_$a[(item - lane + start) / $b];", {type, warp});
     line("$a = $b;", {total, combined(reduce, total, "other")});
@@ -265,11 +346,14 @@ class LoopPrinter {
   void print_stores(const Indices& stores) {
     print_operands(stores);
     for (const int i : stores) {
-      const std::string place =
-          is_packed(i)
-              ? pack(i) + ".at[e]"
-              : substitute("out$a[$b]", {std::to_string(code_[i].immediate), position(code_[i])});
-      line("$a = $b;", {place, value(code_[i].args[0])});
+      const std::string stored = value(code_[i].args[0]);
+      if (is_packed(i)) {
+        line("$a = $b;", {element(i), stored});
+        continue;
+      }
+      const bool is_guarded = is_held_ && code_[i].op == TENON_LOOP_STORE;
+      line(is_guarded ? "if (is_inside && task < tasks) out$a[$b] = $c;" : "out$a[$b] = $c;",
+           {std::to_string(code_[i].immediate), position(code_[i]), stored});
     }
   }
 
@@ -289,22 +373,24 @@ class LoopPrinter {
   void print_operands(const Indices& users) {
     for (const int i : operands_of(users)) {
       line("const $a $b = $c;",
-           {type_of(i).name, value(i), is_packed(i) ? pack(i) + ".at[e]" : expression(code_[i])});
+           {type_of(i).name, value(i), is_packed(i) ? element(i) : expression(code_[i])});
       print_fault_check(i);
     }
   }
 
+  bool is_checked(int index) const {
+    const TenonLoopOp op = code_[index].op;
+    const bool divides = op == TENON_LOOP_DIV || op == TENON_LOOP_REM;
+    return op == TENON_LOOP_INDEX || (divides && type_of(index).is_integer());
+  }
+
   void print_fault_check(int index) {
-    const Instruction& instruction = code_[index];
-    const bool divides = instruction.op == TENON_LOOP_DIV || instruction.op == TENON_LOOP_REM;
-    if (instruction.op == TENON_LOOP_INDEX) {
+    if (!is_checked(index)) return;
+    if (code_[index].op == TENON_LOOP_INDEX) {
       line("if ($a < 0) *fault = (i32)fault_id;", {value(index)});
-    } else if (divides && type_of(index).is_integer()) {
-      line("if ($a == 0) *fault = (i32)fault_id;", {value(instruction.args[1])});
     } else {
-      return;
+      line("if ($a == 0) *fault = (i32)fault_id;", {value(code_[index].args[1])});
     }
-    can_fault_ = true;
   }
 
   std::string expression(const Instruction& instruction) {
@@ -379,12 +465,14 @@ class LoopPrinter {
   ScalarSource scalars_;
   PackSource packs_;
   std::string group_size_;
+  int held_packs_;
   int inner_;
   std::string body_;
   size_t depth_ = 1;
   std::set<TenonLoopParam> used_params_;
-  bool can_fault_ = false;
-  Indices packed_;  // the loads and stores that the open pass makes by packs
+  bool is_held_ = false;
+  std::set<int> held_;  // the loads and stores whose registers a held row has declared
+  Indices packed_;      // the loads and stores that the open pass makes by packs
 };
 
 }  // namespace tenon::plugin

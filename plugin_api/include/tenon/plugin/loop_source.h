@@ -41,6 +41,11 @@ struct LoopTarget {
   int points_per_item = 4;
   size_t max_argument_bytes = 1024;
   bool has_double = true;
+  // Where there are rows enough for this many work-items, fewer share each row that is not
+  // contiguous, so that neighbouring work-items read neighbouring rows.
+  int64_t items_to_fill = std::numeric_limits<int64_t>::max();
+  // How many packs of each operand a work-item can keep in registers from pass to pass.
+  int held_packs = 0;
 };
 
 // One launch's geometry and arguments. Concurrent runs may share it.
@@ -110,7 +115,10 @@ class LoopSource {
 
   LoopSource(const Call& call, const LoopTarget& target) : target_(target) {
     const TenonLoopProgram& program = *call.node().loop;
-    const LoopPrinter printer(program, target.dialect, target.group_size, target.points_per_item);
+    const LoopPrinter printer(program, target.dialect, target.group_size, target.points_per_item,
+                              target.held_packs);
+    has_packs_ = printer.has_packs();
+    can_hold_rows_ = printer.can_hold_rows();
     params_.assign(printer.used_params().begin(), printer.used_params().end());
     has_table_ = std::ssize(params_) > spare_arguments(call, target);
     blank_.can_fault_ = printer.can_fault();
@@ -149,9 +157,8 @@ class LoopSource {
     for (int loop = 0; loop < program.rank; ++loop)
       (loop < first_inner_loop(program) ? rows : length) *= params[program.extents[loop]];
 
-    const auto wanted = static_cast<uint64_t>(divide_up(length, target_.points_per_item));
-    const auto lanes =
-        static_cast<int64_t>(std::min<uint64_t>(std::bit_ceil(wanted), target_.group_size));
+    const int64_t lanes = program.row_rank > 0 ? lanes_of_row(rows, length)
+                                               : lanes_for(length, target_.points_per_item);
     const int64_t pieces =
         program.row_rank > 0 ? 1 : divide_up(length, lanes * target_.points_per_item);
 
@@ -191,6 +198,19 @@ class LoopSource {
 
   static int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
+  int64_t lanes_for(int64_t work, int64_t each) const {
+    const int64_t wanted = std::min<int64_t>(work / each + (work % each != 0), target_.group_size);
+    return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(wanted)));
+  }
+
+  int64_t lanes_of_row(int64_t rows, int64_t length) const {
+    if (can_hold_rows_ && length % PackSource::kSize == 0)
+      return lanes_for(length, int64_t{PackSource::kSize} * target_.held_packs);
+    const int64_t most = lanes_for(length, target_.points_per_item);
+    if (has_packs_) return most;
+    return std::min(most, lanes_for(target_.items_to_fill, std::max<int64_t>(rows, 1)));
+  }
+
   // How many arguments are left for params, after the operands, the fault word and the geometry.
   static int64_t spare_arguments(const Call& call, const LoopTarget& target) {
     const int64_t operands = call.num_inputs() + call.node().num_outputs;
@@ -220,6 +240,8 @@ class LoopSource {
   std::string text_;
   std::vector<TenonLoopParam> params_;  // those that the text uses
   bool has_table_ = false;
+  bool has_packs_ = false;
+  bool can_hold_rows_ = false;
   LoopLaunch blank_;  // what all launches have in common
 };
 

@@ -221,7 +221,7 @@ class ScalarSource {
 }
 )";
   static constexpr std::string_view kFromHalf = R"(float from_f16(u32 x) {
-  const u32 size = x & 0x7fff;
+$c  const u32 size = x & 0x7fff;
   const u32 wide = size < 0x400 ? $b((float)size * $a(0x33800000u))
                                 : (size << 13) + (size < 0x7c00 ? 0x38000000 : 0x70000000);
   return $a(wide | (x & 0x8000) << 16);
@@ -229,7 +229,7 @@ class ScalarSource {
 )";
   // Adding 0.5 rounds a small number to a multiple of 2^-24.
   static constexpr std::string_view kToHalf = R"(f16 to_f16(float x) {
-  const u32 size = $b(x) & 0x7fffffff;
+$d  const u32 size = $b(x) & 0x7fffffff;
   u32 narrow = (size - 0x38000000 + 0xfff + (size >> 13 & 1)) >> 13;
   if (size < 0x38800000) narrow = $b($a(size) + $a(0x3f000000u)) - 0x3f000000;
   if (size >= 0x47800000) narrow = size > 0x7f800000 ? 0x7e00 : 0x7c00;
@@ -268,7 +268,8 @@ class ScalarSource {
   }
 
   void define(std::string_view function) {
-    std::string text = substitute(function, {dialect_.float_from_bits, dialect_.bits_of_float});
+    std::string text = substitute(function, {dialect_.float_from_bits, dialect_.bits_of_float,
+                                             dialect_.from_float16, dialect_.to_float16});
     if (std::ranges::count(functions_, text) == 0) functions_.push_back(std::move(text));
   }
 

@@ -121,6 +121,9 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int gpu) {
     std::snprintf(properties->name, sizeof properties->name, "Stand-in GPU %d", gpu);
     properties->major = machine().gpus[gpu].major;
     properties->minor = machine().gpus[gpu].minor;
+    // Small, so that the tests' tensors can fill it.
+    properties->multiProcessorCount = 1;
+    properties->maxThreadsPerMultiProcessor = 1024;
     properties->totalGlobalMem = machine().gpus[gpu].memory;
     properties->memoryPoolsSupported = setting("NO_POOLS", 0) == 0 ? 1 : 0;
     return cudaSuccess;
