@@ -39,17 +39,24 @@ struct Heads {
   std::array<int64_t, 4> steps{};
 };
 
-std::string source_for(TenonDType dtype) {
+int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
+
+// For an operand whose last dimension may not be known yet.
+int64_t tile_columns(const plugin::Operand& operand) {
+  const int64_t size = operand.dim(-1) > 0 ? operand.dim(-1) : 2 * attention::kWarp;
+  return std::min(divide_up(size, attention::kWarp) * attention::kWarp, attention::kMostColumns);
+}
+
+std::string source_for(TenonDType dtype, int64_t depth, int64_t columns) {
   plugin::ScalarSource scalars(plugin::kCudaCpp);
   const SourceType element = SourceType::of(dtype);
   const SourceType wide = SourceType::of(TENON_DT_FLOAT);
-  const std::string kernel = plugin::substitute(
-      attention::kSource,
-      {element.name, scalars.cast(element, wide, "x"), scalars.cast(wide, element, "x")});
+  const std::string kernel =
+      plugin::substitute(attention::kSource, {element.name, scalars.cast(element, wide, "x"),
+                                              scalars.cast(wide, element, "x"),
+                                              std::to_string(depth), std::to_string(columns)});
   return scalars.definitions() + kernel;
 }
-
-int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
 class Attention {
  public:
@@ -62,7 +69,8 @@ class Attention {
   }
 
   explicit Attention(const Call& call)
-      : source_(source_for(call.output().dtype())),
+      : columns_(tile_columns(call.input(2))),
+        source_(source_for(call.output().dtype(), tile_columns(call.input(0)), columns_)),
         program_(Device::of(call).compiler().program(source_, attention::kEntry)) {}
 
   plugin::GeneratedCode generated_code() const { return {plugin::kCudaCpp.format, source_}; }
@@ -87,7 +95,7 @@ class Attention {
         .scale = static_cast<float>(call.real("scale"))};
     const int64_t blocks = q.dims[0] * problem.heads *
                            divide_up(problem.queries, attention::kQueries) *
-                           divide_up(problem.width, attention::kColumns);
+                           divide_up(problem.width, columns_);
     return {.run = [this, problem, blocks](const Call& step) { run(problem, blocks, step); },
             .algorithm = std::to_string(blocks) + " blocks"};
   }
@@ -104,6 +112,7 @@ class Attention {
     program_->launch(blocks, attention::kThreads, arguments.data(), Queue::of(call).stream());
   }
 
+  int64_t columns_;
   std::string source_;
   std::shared_ptr<const Program> program_;
 };

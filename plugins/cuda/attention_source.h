@@ -2,7 +2,8 @@
 //
 // A block takes 16 queries of one head, four to a warp, and walks the keys 32 at a time, one to a
 // lane. It keeps each query's largest score so far, and shrinks its sums when that grows, so no
-// score reaches the GPU's memory. Every size is a run-time value.
+// score reaches the GPU's memory. Every size is a run-time value, but tiles are cut to a head's
+// size.
 #pragma once
 
 #include <cstdint>
@@ -13,8 +14,10 @@ namespace tenon::cuda::attention {
 inline constexpr const char* kEntry = "tenon_attention";
 inline constexpr int kThreads = 128;
 inline constexpr int kQueries = 16;
-// Of the values. A wider head is shared among blocks, which each compute the scores.
-inline constexpr int kColumns = 128;
+// A tile's columns are a multiple of the first, up to the second. Wider values are shared among
+// blocks, which each compute the scores.
+inline constexpr int64_t kWarp = 32;
+inline constexpr int64_t kMostColumns = 128;
 
 // These two are the same in the source.
 struct Strides {
@@ -27,6 +30,7 @@ struct Problem {
 };
 
 // $a is the type of an element, $b an element `x` as a float, and $c a float `x` as an element.
+// $d is the number of columns in the tiles of queries and keys, and $e in that of values.
 inline constexpr std::string_view kSource = R"(
 typedef $a element;
 struct Strides {
@@ -37,23 +41,28 @@ struct Problem {
   i64 heads, queries, keys, depth, width;
   float q_scale, k_scale, scale;
 };
-enum { WARP = 32, WARPS = 4, EACH = 4, QUERIES = WARPS * EACH, DEPTH = 64, COLUMNS = 128 };
+enum { WARP = 32, WARPS = 4, EACH = 4, QUERIES = WARPS * EACH, DEPTH = $d, COLUMNS = $e };
+struct __align__(16) Four {
+  float at[4];
+};
 
 static __device__ float widen(element x) { return $b; }
 static __device__ element narrow(float x) { return $c; }
 static __device__ int at_most(int limit, i64 count) { return count < limit ? (int)count : limit; }
 
-// Zeros fill the missing rows, and the rest of a row's last 32 columns.
-template <int ROWS, int SIZE>
-static __device__ void load_tile(float (&tile)[ROWS][SIZE], const element* from, i64 stride,
-                                 i64 rows, int columns, float scale) {
-  for (int first = 0; first < columns; first += WARP) {
-    const int column = first + threadIdx.x % WARP;
+// Zeros fill what is missing.
+template <int WIDTH, int ROWS, int SIZE>
+static __device__ void load_tile(Four (&tile)[ROWS][SIZE], const element* from, i64 stride,
+                                 int rows, int columns, float scale) {
+  const int lane = threadIdx.x % WARP, warp = threadIdx.x / WARP;
+  from += warp * stride + lane;
 #pragma unroll
-    for (int turn = 0; turn < ROWS / WARPS; ++turn) {
-      const int row = turn * WARPS + threadIdx.x / WARP;
-      const bool exists = row < rows && column < columns;
-      tile[row][column] = exists ? widen(from[row * stride + column]) * scale : 0.0f;
+  for (int row = 0; row < ROWS; row += WARPS, from += WARPS * stride) {
+#pragma unroll
+    for (int column = 0; column < WIDTH; column += WARP) {
+      const bool exists = row + warp < rows && column + lane < columns;
+      const float x = widen(exists ? from[column] : 0) * scale;
+      tile[row + warp][(column + lane) / 4].at[lane % 4] = exists ? x : 0.0f;
     }
   }
 }
@@ -61,10 +70,10 @@ static __device__ void load_tile(float (&tile)[ROWS][SIZE], const element* from,
 extern "C" __global__ void __launch_bounds__(128) tenon_attention(
     const element* q, const element* k, const element* v, const element* mask, element* out,
     Problem p) {
-  __shared__ float q_tile[QUERIES][DEPTH];
-  __shared__ float k_tile[WARP][DEPTH + 1];  // so that each lane's row is in another bank
-  __shared__ float v_tile[WARP][COLUMNS];
-  __shared__ float weights[QUERIES][WARP];
+  __shared__ Four q_tile[QUERIES][DEPTH / 4];
+  __shared__ Four k_tile[WARP][DEPTH / 4 + 1];  // so that the lanes' rows are in different banks
+  __shared__ Four v_tile[WARP][COLUMNS / 4];
+  __shared__ Four weights[QUERIES][WARP / 4];
   const float minus_infinity = __uint_as_float(0xff800000u);
   const int lane = threadIdx.x % WARP;
   const int own = threadIdx.x / WARP * EACH;  // the first of this warp's queries
@@ -90,21 +99,33 @@ extern "C" __global__ void __launch_bounds__(128) tenon_attention(
   for (int i = 0; i < EACH; ++i) top[i] = minus_infinity;
 
   for (i64 first_key = 0; first_key < p.keys; first_key += WARP) {
-    const i64 keys = p.keys - first_key;
+    const int keys = at_most(WARP, p.keys - first_key);
+    element masks[EACH];
+#pragma unroll
+    for (int i = 0; i < EACH; ++i) {
+      const i64 place = mask_start + (own + i) * p.mask.row + (first_key + lane) * p.mask.step;
+      masks[i] = mask != 0 && own + i < queries && lane < keys ? mask[place] : 0;
+    }
+
     float scores[EACH] = {};
     for (i64 first = 0; first < p.depth; first += DEPTH) {
       const int depth = at_most(DEPTH, p.depth - first);
       __syncthreads();
       if (first_key == 0 || p.depth > DEPTH) {
-        load_tile(q_tile, q + first, p.q.row, queries, depth, p.q_scale);
+        load_tile<DEPTH>(q_tile, q + first, p.q.row, queries, depth, p.q_scale);
       }
-      load_tile(k_tile, k + first_key * p.k.row + first, p.k.row, keys, depth, p.k_scale);
-      if (first == 0) load_tile(v_tile, v + first_key * p.v.row, p.v.row, keys, columns, 1.0f);
+      load_tile<DEPTH>(k_tile, k + first_key * p.k.row + first, p.k.row, keys, depth, p.k_scale);
+      load_tile<COLUMNS>(v_tile, v + first_key * p.v.row, p.v.row, keys, columns, 1.0f);
       __syncthreads();
-      for (int d = 0; d < depth && own < queries; ++d) {
+      if (own >= queries) continue;
+#pragma unroll
+      for (int d = 0; d < DEPTH / 4; ++d) {
+        const Four key = k_tile[lane][d];
 #pragma unroll
         for (int i = 0; i < EACH; ++i) {
-          scores[i] = fmaf(q_tile[own + i][d], k_tile[lane][d], scores[i]);
+          const Four query = q_tile[own + i][d];
+#pragma unroll
+          for (int e = 0; e < 4; ++e) scores[i] = fmaf(query.at[e], key.at[e], scores[i]);
         }
       }
     }
@@ -112,13 +133,9 @@ extern "C" __global__ void __launch_bounds__(128) tenon_attention(
 
 #pragma unroll
     for (int i = 0; i < EACH; ++i) {
-      weights[own + i][lane] = 0.0f;
-      if (own + i >= queries) continue;
-      float score = lane < keys ? scores[i] * p.scale : minus_infinity;
-      if (mask != 0 && lane < keys) {
-        score += widen(mask[mask_start + (own + i) * p.mask.row + (first_key + lane) * p.mask.step]);
-      }
+      const float score = lane < keys ? scores[i] * p.scale + widen(masks[i]) : minus_infinity;
       float largest = fmaxf(top[i], score);
+#pragma unroll
       for (int step = WARP / 2; step > 0; step /= 2) {
         largest = fmaxf(largest, __shfl_xor_sync(0xffffffffu, largest, step));
       }
@@ -128,19 +145,24 @@ extern "C" __global__ void __launch_bounds__(128) tenon_attention(
       const float weight = exp(score - base);
       top[i] = largest;
       total[i] = total[i] * shrink + weight;
-      weights[own + i][lane] = weight;
+      weights[own + i][lane / 4].at[lane % 4] = weight;
 #pragma unroll
       for (int c = 0; c < COLUMNS / WARP; ++c) sums[i][c] *= shrink;
     }
     __syncwarp();
 
-    const int count = at_most(WARP, keys);
 #pragma unroll
-    for (int c = 0; c < COLUMNS / WARP; ++c) {
-      for (int key = 0; key < count && c * WARP < columns; ++key) {
+    for (int key = 0; key < WARP; key += 4) {
 #pragma unroll
-        for (int i = 0; i < EACH; ++i) {
-          sums[i][c] = fmaf(weights[own + i][key], v_tile[key][c * WARP + lane], sums[i][c]);
+      for (int i = 0; i < EACH; ++i) {
+        const Four weight = weights[own + i][key / 4];
+#pragma unroll
+        for (int c = 0; c < COLUMNS / WARP; ++c) {
+#pragma unroll
+          for (int e = 0; e < 4; ++e) {
+            const float value = v_tile[key + e][(c * WARP + lane) / 4].at[lane % 4];
+            sums[i][c] = fmaf(weight.at[e], value, sums[i][c]);
+          }
         }
       }
     }
