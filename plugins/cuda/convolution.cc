@@ -1,6 +1,5 @@
 // Conv and FusedConv through cuDNN, with channels last. What this declines, the host decomposes.
 #include <algorithm>
-#include <cstring>
 #include <memory>
 #include <string>
 #include <vector>
@@ -11,7 +10,6 @@
 #include "plugins/cuda/options.h"
 #include "plugins/cuda/queue.h"
 #include "tenon/plugin/batches.h"
-#include "tenon/plugin/scalar.h"
 
 namespace tenon::cuda {
 namespace {
@@ -39,30 +37,26 @@ int narrowed(int64_t size) {
   return static_cast<int>(size);
 }
 
-cudnnDataType_t type_of(const Call& call) {
-  return call.output().dtype() == TENON_DT_HALF ? CUDNN_DATA_HALF : CUDNN_DATA_FLOAT;
-}
-
 // `dims` are [N, H, W, C].
-Descriptor<cudnnTensorStruct> describe_image(cudnnDataType_t type, plugin::Dims dims) {
+Descriptor<cudnnTensorStruct> describe_image(plugin::Dims dims) {
   (void)narrowed(plugin::product(dims));
   auto image = make(dnn().cudnnCreateTensorDescriptor, dnn().cudnnDestroyTensorDescriptor);
-  check(dnn().cudnnSetTensor4dDescriptor(image.get(), CUDNN_TENSOR_NHWC, type, narrowed(dims[0]),
-                                         narrowed(dims[3]), narrowed(dims[1]), narrowed(dims[2])),
+  check(dnn().cudnnSetTensor4dDescriptor(image.get(), CUDNN_TENSOR_NHWC, CUDNN_DATA_FLOAT,
+                                         narrowed(dims[0]), narrowed(dims[3]), narrowed(dims[1]),
+                                         narrowed(dims[2])),
         "describe an image");
   return image;
 }
 
 // From [K, C, H, W] to [K, H, W, C].
-std::vector<char> with_channels_last(const Operand& weights) {
-  const int64_t width = plugin::bit_width(weights.dtype()) / 8;
+std::vector<float> with_channels_last(const Operand& weights) {
   const int64_t channels = weights.dim(1);
   const int64_t taps = weights.dim(2) * weights.dim(3);
-  std::vector<char> packed(weights.size() * width);
+  std::vector<float> packed(weights.size());
   for (int64_t from = 0; from < weights.size(); ++from) {
     const int64_t filter = from / (channels * taps);
     const int64_t to = (filter * taps + from % taps) * channels + from / taps % channels;
-    std::memcpy(&packed[to * width], weights.constant<char>() + from * width, width);
+    packed[to] = weights.constant<float>()[from];
   }
   return packed;
 }
@@ -71,9 +65,9 @@ std::vector<char> with_channels_last(const Operand& weights) {
 class Plan {
  public:
   explicit Plan(const Call& call)
-      : source_(describe_image(type_of(call), call.input(0).dims())),
-        result_(describe_image(type_of(call), call.output().dims())),
-        bias_(describe_image(type_of(call), {{1, 1, 1, call.output().dim(3)}})),
+      : source_(describe_image(call.input(0).dims())),
+        result_(describe_image(call.output().dims())),
+        bias_(describe_image({{1, 1, 1, call.output().dim(3)}})),
         filter_(make(dnn().cudnnCreateFilterDescriptor, dnn().cudnnDestroyFilterDescriptor)),
         convolution_(
             make(dnn().cudnnCreateConvolutionDescriptor, dnn().cudnnDestroyConvolutionDescriptor)),
@@ -82,7 +76,7 @@ class Plan {
     const Dnn& api = dnn();
     const Operand weights = call.input(kWeights);
     const auto along = [&](const char* name, int axis) { return narrowed(call.ints(name)[axis]); };
-    check(api.cudnnSetFilter4dDescriptor(filter_.get(), type_of(call), CUDNN_TENSOR_NHWC,
+    check(api.cudnnSetFilter4dDescriptor(filter_.get(), CUDNN_DATA_FLOAT, CUDNN_TENSOR_NHWC,
                                          narrowed(weights.dim(0)), narrowed(weights.dim(1)),
                                          narrowed(weights.dim(2)), narrowed(weights.dim(3))),
           "describe the weights");
@@ -94,7 +88,7 @@ class Plan {
     check(api.cudnnSetConvolutionGroupCount(convolution_.get(), narrowed(call.integer("groups"))),
           "describe the convolution");
     // The default would permit TF32.
-    const bool is_exact = type_of(call) == CUDNN_DATA_FLOAT && call.settings().tf32 == 0;
+    const bool is_exact = call.settings().tf32 == 0;
     check(api.cudnnSetConvolutionMathType(convolution_.get(),
                                           is_exact ? CUDNN_FMA_MATH : CUDNN_TENSOR_OP_MATH),
           "describe the convolution");
@@ -104,10 +98,8 @@ class Plan {
               CUDNN_PROPAGATE_NAN, 0),
           "describe the activation");
 
-    Device& device = Device::of(call);
-    const std::lock_guard lock(device.dnn_mutex());
     check(api.cudnnGetConvolutionForwardWorkspaceSize(
-              dnn_handle(device.dnn_handle(), device.index()), source_.get(), filter_.get(),
+              borrow_dnn_handle(Device::of(call).index()).get(), source_.get(), filter_.get(),
               convolution_.get(), result_.get(), kAlgorithm, &workspace_size_),
           "plan the convolution");
   }
@@ -117,9 +109,12 @@ class Plan {
   void enqueue(const Call& call, const void* weights) const {
     const Dnn& api = dnn();
     Queue& queue = Queue::of(call);
-    const bool is_new = !queue.dnn_handle();
-    cudnnHandle_t handle = dnn_handle(queue.dnn_handle(), Device::of(call).index());
-    if (is_new) check(api.cudnnSetStream(handle, queue.stream()), "give cuDNN a stream");
+    if (!queue.dnn_handle()) {
+      const auto borrowed = borrow_dnn_handle(Device::of(call).index());
+      check(api.cudnnSetStream(borrowed.get(), queue.stream()), "give cuDNN a stream");
+      queue.dnn_handle() = borrowed;
+    }
+    auto* const handle = static_cast<cudnnHandle_t>(queue.dnn_handle().get());
     const char* const x = address_of(call.input(0));
     char* const y = address_of(call.output());
     char* const workspace = workspace_size_ > 0 ? device_address(call.raw().scratch) : nullptr;
@@ -154,8 +149,7 @@ class Plan {
 void expect_cudnn_to_start(Device& device) {
   try {
     const DeviceScope scope(device.index());
-    const std::lock_guard lock(device.dnn_mutex());
-    dnn_handle(device.dnn_handle(), device.index());
+    (void)borrow_dnn_handle(device.index());
   } catch (const plugin::Error& error) {
     decline(error.what());
   }
@@ -166,7 +160,8 @@ class Convolution {
   static void accept(const Call& call) {
     if (!options().cudnn) decline("the option cuda.cudnn is off");
     const TenonDType dtype = call.output().dtype();
-    if (dtype != TENON_DT_FLOAT && dtype != TENON_DT_HALF) plugin::decline_type(dtype);
+    // In float16 it turns some infinities into 0.
+    if (dtype != TENON_DT_FLOAT) plugin::decline_type(dtype);
     if (call.output().rank() != 4) decline("other than 2 spatial axes");
     if (!call.input(kWeights).is_constant()) decline("the weights are not constant");
     const plugin::Dims low = call.ints("low");
@@ -179,8 +174,8 @@ class Convolution {
   }
 
   explicit Convolution(const Call& call) {
-    const std::vector<char> packed = with_channels_last(call.input(kWeights));
-    weights_ = Device::of(call).memory().upload(packed.data(), packed.size());
+    const std::vector<float> packed = with_channels_last(call.input(kWeights));
+    weights_ = Device::of(call).memory().upload(packed.data(), packed.size() * sizeof(float));
   }
 
   static uint64_t copied_inputs() { return 1 << kWeights; }
@@ -193,7 +188,7 @@ class Convolution {
       plan->enqueue(step, weights_.get());
     };
     // The library does not say whether it takes up the permission.
-    const bool tf32 = call.output().dtype() == TENON_DT_FLOAT && call.settings().tf32 != 0;
+    const bool tf32 = call.settings().tf32 != 0;
     return {.run = run,
             .scratch_size = plan->workspace_size(),
             .algorithm = "implicit GEMM",

@@ -1,10 +1,34 @@
 #include "plugins/cuda/dnn.h"
 
+#include <map>
+#include <mutex>
 #include <string>
 
 #include "plugins/cuda/runtime.h"
 
 namespace tenon::cuda {
+namespace {
+
+// cudnnDestroy leaves memory behind, so handles are kept for reuse.
+struct SpareHandles {
+  std::mutex mutex;
+  std::multimap<int, cudnnHandle_t> by_gpu;
+};
+
+SpareHandles& spare_handles() {
+  static auto* const spare = new SpareHandles;
+  return *spare;
+}
+
+cudnnHandle_t spare_or_new_handle(int gpu) {
+  const std::lock_guard lock(spare_handles().mutex);
+  if (const auto spare = spare_handles().by_gpu.extract(gpu)) return spare.mapped();
+  cudnnHandle_t handle = nullptr;
+  check(dnn().cudnnCreate(&handle), "start cuDNN");
+  return handle;
+}
+
+}  // namespace
 
 const Dnn& dnn() {
   // Never destroyed, since models may outlive static destructors.
@@ -23,18 +47,17 @@ void check(cudnnStatus_t status, std::string_view action) {
                       "cannot " + std::string(action) + ": " + dnn().cudnnGetErrorString(status));
 }
 
-cudnnHandle_t dnn_handle(std::shared_ptr<void>& kept, int gpu) {
-  if (!kept) {
-    cudnnHandle_t handle = nullptr;
-    check(dnn().cudnnCreate(&handle), "start cuDNN");
-    kept.reset(handle, [gpu](cudnnHandle_t made) {
-      release_on(gpu, [&] {
-        (void)dnn().cudnnDestroy(made);
-        return cudaSuccess;
-      });
+std::shared_ptr<cudnnContext> borrow_dnn_handle(int gpu) {
+  const auto give_back = [gpu](cudnnHandle_t handle) {
+    release_on(gpu, [&] {
+      // Its stream is about to be destroyed.
+      (void)dnn().cudnnSetStream(handle, nullptr);
+      const std::lock_guard lock(spare_handles().mutex);
+      spare_handles().by_gpu.emplace(gpu, handle);
+      return cudaSuccess;
     });
-  }
-  return static_cast<cudnnHandle_t>(kept.get());
+  };
+  return {spare_or_new_handle(gpu), give_back};
 }
 
 }  // namespace tenon::cuda

@@ -19,7 +19,7 @@ struct Dnn {
   TENON_LIBRARY_FUNCTION(cudnnCreateConvolutionDescriptor);
   TENON_LIBRARY_FUNCTION(cudnnCreateFilterDescriptor);
   TENON_LIBRARY_FUNCTION(cudnnCreateTensorDescriptor);
-  TENON_LIBRARY_FUNCTION(cudnnDestroy);
+
   TENON_LIBRARY_FUNCTION(cudnnDestroyActivationDescriptor);
   TENON_LIBRARY_FUNCTION(cudnnDestroyConvolutionDescriptor);
   TENON_LIBRARY_FUNCTION(cudnnDestroyFilterDescriptor);
@@ -41,8 +41,7 @@ const Dnn& dnn();
 // Throws if `status` is an error. `action` completes "cannot ...". Call it within a DeviceScope.
 void check(cudnnStatus_t status, std::string_view action);
 
-// The handle in `kept`, which is made if there is none. It serves one thread at a time. Call this
-// within a DeviceScope.
-cudnnHandle_t dnn_handle(std::shared_ptr<void>& kept, int gpu);
+// A handle that nobody else has until it is let go. Call this within a DeviceScope.
+std::shared_ptr<cudnnContext> borrow_dnn_handle(int gpu);
 
 }  // namespace tenon::cuda

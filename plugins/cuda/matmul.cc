@@ -36,6 +36,8 @@ class MatMul {
       decline("bfloat16 needs compute capability 8.0");
     }
     expect_at_most_relu(call);
+    if (plugin::bit_width(dtype) == 16 && activation_of(call) == "Relu")
+      decline("in 16 bits cuBLASLt's Relu turns NaN into 0");
     expect_extents_to_fit(call);
   }
 
