@@ -124,11 +124,11 @@ TEST_F(CudaMatMul, AppliesAnEpilogueItselfIfTheLibraryWillNot) {
   EXPECT_EQ(count("kernel"), 9);
 }
 
-TEST_F(CudaMatMul, TakesAReluInHalfPrecision) {
+TEST_F(CudaMatMul, KeepsAReluInHalfPrecisionFromTheLibrary) {
   const std::string text =
       "input %a: float16[n, 8] input %b: float16[8, 3] %c = MatMul(%a, %b) %y = Relu(%c) return %y";
   const Model model = model_of(text, strictly_on("CUDA"));
-  EXPECT_EQ(ops_of(model), "upload upload FusedMatMul download");
+  EXPECT_EQ(ops_of(model), "upload upload MatMul Max download");
   EXPECT_TRUE(matches_reference(text, model, random_inputs(model), 1e-3));
 }
 
