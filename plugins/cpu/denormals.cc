@@ -38,7 +38,8 @@ FlushDenormals::FlushDenormals(const plugin::Call& call) : own_mode_(_mm_getcsr(
     modes_of_workers_.assign(threads, own_mode_);
     on_each_worker(threads, [&](int thread) { modes_of_workers_[thread] = start_flushing(); });
   }
-  start_flushing();
+  // A worker that oneDNN started under this thread's flushing would keep it for good.
+  if (threads == 1 || !modes_of_workers_.empty()) start_flushing();
   ++depth;
 }
 

@@ -14,8 +14,8 @@ namespace tenon::cpu {
 class FlushDenormals {
  public:
   FlushDenormals();
-  // The same for the call's workers too, unless it is too small to be worth waking them for, or
-  // another of these is alive on this thread.
+  // The same for the call's workers too. It does nothing if there are workers and the call is too
+  // small to be worth waking them for, or if another of these is alive on this thread.
   explicit FlushDenormals(const plugin::Call& call);
   FlushDenormals(const FlushDenormals&) = delete;
   FlushDenormals& operator=(const FlushDenormals&) = delete;
