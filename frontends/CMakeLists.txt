@@ -8,10 +8,12 @@ find_path(TENON_PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 
 # The file formats, which the core knows nothing of.
 file(GLOB onnx_sources CONFIGURE_DEPENDS onnx/*.cc)
+file(GLOB tensorflow_sources CONFIGURE_DEPENDS tensorflow/*.cc)
 add_library(tenon_frontends SHARED
   load.cc
   mapped_file.cc
   ${onnx_sources}
+  ${tensorflow_sources}
   tensor_files/npy.cc
   tensor_files/npz.cc
   tensor_files/safetensors.cc

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "frontends/onnx/tensor_proto.h"
-#include "frontends/onnx/wire.h"
+#include "frontends/wire.h"
 #include "tenon/sequence.h"
 
 namespace tenon::onnx {

@@ -7,7 +7,7 @@
 #include "absl/strings/numbers.h"
 #include "core/host_memory.h"
 #include "frontends/mapped_file.h"
-#include "frontends/onnx/wire.h"
+#include "frontends/wire.h"
 
 namespace tenon::onnx {
 namespace {

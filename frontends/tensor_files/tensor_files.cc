@@ -3,8 +3,8 @@
 #include "core/error.h"
 #include "frontends/mapped_file.h"
 #include "frontends/onnx/proto.h"
-#include "frontends/onnx/wire.h"
 #include "frontends/tensor_files/formats.h"
+#include "frontends/wire.h"
 
 namespace tenon {
 

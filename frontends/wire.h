@@ -9,7 +9,7 @@
 
 #include "core/error.h"
 
-namespace tenon::onnx {
+namespace tenon {
 
 // protozero only asserts that a field has the wire type that its reader expects. These throw.
 class Message {
@@ -23,6 +23,7 @@ class Message {
 
   int64_t integer() { return expect(Wire::varint).get_int64(); }
   float real() { return expect(Wire::fixed32).get_float(); }
+  uint32_t fixed32() { return expect(Wire::fixed32).get_fixed32(); }
   std::string_view bytes() {
     const protozero::data_view view = expect(Wire::length_delimited).get_view();
     return {view.data(), view.size()};
@@ -67,16 +68,16 @@ auto parsing(const char* what, const Parser& parser) {
   }
 }
 
-// A StringStringEntryProto.
-inline std::pair<std::string, std::string> parse_entry(std::string_view bytes) {
-  std::pair<std::string, std::string> entry;
+// An entry of a map from strings to strings or messages. The value is a view of `bytes`.
+inline std::pair<std::string, std::string_view> parse_entry(std::string_view bytes) {
+  std::pair<std::string, std::string_view> entry;
   for (Message in(bytes); in.next();) {
     switch (in.field()) {
       case 1:
         entry.first = in.text();
         break;
       case 2:
-        entry.second = in.text();
+        entry.second = in.bytes();
         break;
       default:
         in.skip();
@@ -85,4 +86,4 @@ inline std::pair<std::string, std::string> parse_entry(std::string_view bytes) {
   return entry;
 }
 
-}  // namespace tenon::onnx
+}  // namespace tenon

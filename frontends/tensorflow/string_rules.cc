@@ -1,0 +1,7 @@
+#include "frontends/tensorflow/rules.h"
+
+namespace tenon::tensorflow {
+
+RuleTable string_rules() { return {}; }
+
+}  // namespace tenon::tensorflow
