@@ -73,8 +73,7 @@ void add_matmuls(std::vector<Form>& forms) {
 
 // Over b batches of 3 heads, with q queries and k keys of size d, and values of size e.
 Form attention(const char* name, std::vector<Operand> operands, const char* attrs) {
-  return {.op = "Attention",
-          .name = name,
+  return {.name = name,
           .operands = std::move(operands),
           .text = attrs,
           .symbols = "bqkde",
@@ -88,7 +87,8 @@ Form attention(const char* name, std::vector<Operand> operands, const char* attr
           .terms = "d"};
 }
 
-void add_attentions(std::vector<Form>& forms) {
+void add_attentions(const char* op, std::vector<Form>& forms) {
+  const size_t first = forms.size();
   const Operand q = {"b, 3, q, d"};
   const Operand k = {"b, 3, k, d"};
   const Operand v = {"b, 3, k, e"};
@@ -108,6 +108,7 @@ void add_attentions(std::vector<Form>& forms) {
                             "scale = 0.25, q_heads_first = false, v_heads_first = false"));
   forms.push_back(attention("other_orders", {{"b, q, 3, d"}, {"b, k, 3, d"}, v},
                             "scale = 0.25, q_heads_first = false, k_heads_first = false"));
+  for (size_t i = first; i < forms.size(); ++i) forms[i].op = op;
 }
 
 }  // namespace
@@ -115,7 +116,7 @@ void add_attentions(std::vector<Form>& forms) {
 std::vector<Form> product_forms() {
   std::vector<Form> forms;
   add_matmuls(forms);
-  add_attentions(forms);
+  for (const char* op : {"Attention", "SafeAttention"}) add_attentions(op, forms);
   return forms;
 }
 

@@ -148,6 +148,7 @@ class WindowForms {
     };
     forms_.push_back(interpolation("middle_axis", "2, n, m", "t, k", 1));
     forms_.back().is_basic = true;
+    forms_.back().sizes.push_back({kLarge, 1, kLarge, 2});
     forms_.push_back(interpolation("last_axis", "m, n", "t, k", 1));
     forms_.push_back(interpolation("rows", "n, m", "t, 3, k", 0));
   }
@@ -164,6 +165,7 @@ class WindowForms {
                         .terms = "n, 2",
                         .is_basic = !inverse});
     }
+    forms_.back().sizes.push_back({kLarge, 2});
   }
 
   // Of n boxes, each of c classes keeps at most k.
@@ -178,6 +180,7 @@ class WindowForms {
     forms_.push_back(form);
     form.operands.insert(form.operands.end() - 1, Operand{""});
     form.is_basic = false;
+    form.sizes.push_back({kLarge, 1, 3});
     add(form, "threshold");
   }
 

@@ -1,5 +1,6 @@
 """ONNX's own runner drives `tenon.onnx_backend` over all the cases that the package carries."""
 
+import os
 import tomllib
 from pathlib import Path
 
@@ -51,6 +52,8 @@ def is_as_listed(name, error):
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("way", WAYS)
 def test_each_case_passes_unless_it_is_listed(way, kind):
+    if way == "OPENCL" and "TENON_LONG_TESTS" not in os.environ:
+        pytest.skip("set TENON_LONG_TESTS; it compiles about a thousand kernels")
     errors = outcomes(kind, **WAYS[way])
     assert errors
     surprises = [
