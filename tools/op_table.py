@@ -18,7 +18,8 @@ DEVICES = ["CPU", "CUDA", "OPENCL"]
 INTRODUCTION = """\
 # Ops by importer and device
 
-`./dev op-table` writes this page, and `tenon ops` lists the names. **Every op here runs on every device.**
+`./dev op-table` writes this page, and `tenon ops` lists the names.
+Every op here runs on every device.
 The columns say whether the device does all the work itself, for one sample of the op:
 
 | Cell | Meaning |

@@ -8,6 +8,7 @@
 #include "plugins/cuda/gemm.h"
 #include "plugins/cuda/kernels.h"
 #include "plugins/cuda/queue.h"
+#include "tenon/plugin/scalar.h"
 
 namespace tenon::cuda {
 namespace {

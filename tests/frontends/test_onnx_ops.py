@@ -1,14 +1,12 @@
 """The importer's rules, against the specification and ONNX Runtime."""
 
 import itertools
-import json
-from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
 from support.command import floats, parse_model
-from support.onnx_cases import WAYS, check, ints
+from support.onnx_cases import check, ints
 
 RESHAPE = "(float[A, B] x, int64[2] s) => (float[?, ?] y) { r = Reshape(x, s)  y = Softmax(r) }"
 
