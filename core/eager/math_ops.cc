@@ -1,5 +1,6 @@
 // The public elementwise ops.
 #include "core/eager/operands.h"
+#include "core/ops/functions.h"
 #include "core/ops/ops.h"
 
 namespace tenon {
@@ -26,31 +27,6 @@ Value true_quotient(const RuleCall& call) {
   return cast(call.in[0], wide) / cast(call.in[1], wide);
 }
 
-// Where truncating division and flooring division differ.
-Value truncation_rounds_up(Value remainder, Value divisor) {
-  const Value zero = scalar_like(remainder, 0);
-  return emit("And", {negation(equal(remainder, zero)),
-                      emit("Xor", {less(remainder, zero), less(divisor, zero)})});
-}
-
-Value floored_quotient(const RuleCall& call) {
-  const Value quotient = call.in[0] / call.in[1];
-  if (is_floating(quotient.dtype())) return emit("Floor", {quotient});
-  return quotient - cast(truncation_rounds_up(emit("Rem", call.in), call.in[1]), quotient.dtype());
-}
-
-Value floored_remainder(const RuleCall& call) {
-  const Value remainder = emit("Rem", call.in);
-  return select(truncation_rounds_up(remainder, call.in[1]), remainder + call.in[1], remainder);
-}
-
-Value real_part(Value x) { return cast(x, real_dtype(x.dtype())); }
-
-Value conjugate(const RuleCall& call) {
-  const Value x = call.in[0];
-  return is_complex(x.dtype()) ? emit("Complex", {real_part(x), -emit("Imag", {x})}) : x;
-}
-
 }  // namespace
 
 Result cast(In x, DType dtype) {
@@ -68,7 +44,9 @@ Result cast(In x, DType dtype) {
 
 Result abs(In x) { return call_op({"Abs"}, {}, x); }
 Result ceil(In x) { return call_op({"Ceil"}, {}, x); }
-Result conj(In x) { return call_op({"Conj", conjugate}, {}, x); }
+Result conj(In x) {
+  return call_op({"Conj", [](const RuleCall& c) { return conjugate(c.in[0]); }}, {}, x);
+}
 Result cos(In x) { return call_op({"Cos"}, {}, x); }
 Result erf(In x) { return call_op({"Erf"}, {}, x); }
 Result exp(In x) { return call_op({"Exp"}, {}, x); }
@@ -101,8 +79,15 @@ Result add(In x, In y) { return call_op({"Add"}, {}, x, y); }
 Result subtract(In x, In y) { return call_op({"Sub"}, {}, x, y); }
 Result multiply(In x, In y) { return call_op({"Mul"}, {}, x, y); }
 Result divide(In x, In y) { return call_op({"Div", true_quotient}, {}, x, y); }
-Result floordiv(In x, In y) { return call_op({"FloorDiv", floored_quotient}, {}, x, y); }
-Result floormod(In x, In y) { return call_op({"FloorMod", floored_remainder}, {}, x, y); }
+Result floordiv(In x, In y) {
+  return call_op({"FloorDiv", [](const RuleCall& c) { return floored_quotient(c.in[0], c.in[1]); }},
+                 {}, x, y);
+}
+Result floormod(In x, In y) {
+  return call_op(
+      {"FloorMod", [](const RuleCall& c) { return floored_remainder(c.in[0], c.in[1]); }}, {}, x,
+      y);
+}
 Result pow(In x, In y) { return call_op({"Pow"}, {}, x, y); }
 Result minimum(In x, In y) { return call_op({"Min"}, {}, x, y); }
 Result maximum(In x, In y) { return call_op({"Max"}, {}, x, y); }

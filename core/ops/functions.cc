@@ -59,6 +59,24 @@ Value inverse_hyperbolic(Value size, Value excess) {
          either(is_huge, std::numbers::ln2, scalar_like(size, 0));
 }
 
+// Where truncating division and flooring division differ.
+Value truncation_rounds_up(Value remainder, Value divisor) {
+  return emit("And", {emit("Not", {equal(remainder, scalar_like(remainder, 0))}),
+                      emit("Xor", {below(remainder, 0), below(divisor, 0)})});
+}
+
+// The floored quotient of two scalars or vectors of sizes, if the divisor is one positive size.
+Value quotient_of_sizes(Value a, Value b) {
+  std::optional<Shape> sizes = known_sizes(a);
+  const std::optional<Shape> divisor = known_sizes(b);
+  if (!sizes || !divisor || a.dtype() != b.dtype() || divisor->size() != 1 || b.rank() > a.rank() ||
+      divisor->front().lower_bound() < 1) {
+    return {};
+  }
+  for (Dim& size : *sizes) size = floor_div(size, divisor->front());
+  return a.graph().add_sizes(a.type(), *sizes);
+}
+
 }  // namespace
 
 // The second term makes up for the rounding of 1 + x. It is NaN at -1 and at infinity.
@@ -84,6 +102,19 @@ Value acos(Value x) {
 
 Value atan(Value x) { return odd(x, angle(abs(x), scalar_like(x, 1))); }
 
+// The reciprocal tells the two zeros apart.
+Value atan2(Value y, Value x) {
+  const auto is_negative = [](Value v) { return emit("Or", {below(v, 0), below(1 / v, 0)}); };
+  const Value rise = abs(y);
+  const Value run = abs(x);
+  const Value larger = maximum(rise, run);
+  // At most 1, so that their sum cannot overflow.
+  const auto scaled = [&](Value side) { return either(equal(side, larger), 1, side / larger); };
+  const Value acute = either(equal(larger, scalar_like(x, 0)), 0, angle(scaled(rise), scaled(run)));
+  const Value upper = select(is_negative(x), -acute + pi, acute);
+  return select(is_negative(y), -upper, upper);
+}
+
 Value sinh(Value x) {
   const Value size = abs(x);
   const Value t = tanh(size * 0.5);
@@ -103,6 +134,8 @@ Value atanh(Value x) {
   const Value size = abs(x);
   return odd(x, log1p((size + size) / (-size + 1)) * 0.5);
 }
+
+Value elu(Value x, double alpha) { return select(below(x, 0), expm1(x) * alpha, x); }
 
 Value softplus(Value x) { return maximum(x, scalar_like(x, 0)) + log1p(exp(-abs(x))); }
 
@@ -125,6 +158,32 @@ Value log_sum_exp(Value x, const Ints& axes) {
   const Value largest = reduce(x, "max", axes);
   const Value shift = select(is_finite(largest), largest, scalar_like(x, 0));
   return log(reduce(exp(x - shift), "sum", axes)) + shift;
+}
+
+Value variance(Value x, const Ints& axes) {
+  const Value centred = x - mean(x, axes);
+  return mean(centred * centred, axes);
+}
+
+Value floored_quotient(Value a, Value b) {
+  const Value quotient = a / b;
+  if (is_floating(quotient.dtype())) return emit("Floor", {quotient});
+  if (known_sizes(quotient)) return quotient;
+  if (const Value sizes = quotient_of_sizes(a, b)) return sizes;
+  return quotient - cast(truncation_rounds_up(emit("Rem", {a, b}), b), quotient.dtype());
+}
+
+// A truncated remainder is known as a size only where nothing is negative.
+Value floored_remainder(Value a, Value b) {
+  const Value remainder = emit("Rem", {a, b});
+  if (known_sizes(remainder)) return remainder;
+  if (const Value quotient = quotient_of_sizes(a, b)) return a - quotient * b;
+  return select(truncation_rounds_up(remainder, b), remainder + b, remainder);
+}
+
+Value conjugate(Value x) {
+  if (!is_complex(x.dtype())) return x;
+  return emit("Complex", {cast(x, real_dtype(x.dtype())), -emit("Imag", {x})});
 }
 
 }  // namespace tenon

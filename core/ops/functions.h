@@ -13,6 +13,7 @@ Value tan(Value x);
 Value asin(Value x);
 Value acos(Value x);
 Value atan(Value x);
+Value atan2(Value y, Value x);
 
 Value sinh(Value x);
 Value cosh(Value x);
@@ -20,6 +21,8 @@ Value asinh(Value x);
 Value acosh(Value x);
 Value atanh(Value x);
 
+// x, or alpha * expm1(x) below 0
+Value elu(Value x, double alpha);
 // log(1 + exp(x))
 Value softplus(Value x);
 // x * tanh(softplus(x))
@@ -29,5 +32,13 @@ Value swish(Value x, double alpha);
 
 // log(sum(exp(x))). The axes stay, with size 1.
 Value log_sum_exp(Value x, const Ints& axes);
+
+// The mean square of the distances from the mean. The axes stay, with size 1.
+Value variance(Value x, const Ints& axes);
+
+// These take any numbers. The remainder has the sign of the divisor.
+Value floored_quotient(Value a, Value b);
+Value floored_remainder(Value a, Value b);
+Value conjugate(Value x);
 
 }  // namespace tenon

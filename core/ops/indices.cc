@@ -63,6 +63,34 @@ Value take_along(Value x, Value indices, int64_t axis) {
   return gather(flat(x), element_positions(x.shape(), indices, axis), 0);
 }
 
+Rows indexed_rows(Value x, Value indices, int64_t batch_rank) {
+  Graph& graph = x.graph();
+  if (batch_rank < 0 || batch_rank >= std::min(x.rank(), indices.rank())) {
+    invalid("cannot index ", to_string(x.shape()), " by ", to_string(indices.shape()), " with ",
+            batch_rank, " batch axes");
+  }
+  const int64_t depth = graph.fixed({indices.dim(-1)})[0];
+  const int64_t end = batch_rank + depth;
+  if (end > x.rank()) invalid(depth, " coordinates are too many for ", to_string(x.shape()));
+  const Shape points = subshape(indices.shape(), 0, indices.rank() - 1);
+  const Shape batch = subshape(x.shape(), 0, batch_rank);
+  expect_shape(indices, "indices",
+               concatenated(batch, subshape(indices.shape(), batch_rank, indices.rank())));
+
+  Value positions = reshape(iota(graph, product(batch)),
+                            concatenated(batch, Shape(points.size() - batch_rank, 1)));
+  for (int64_t i = 0; i < depth; ++i) {
+    const Dim& size = x.dim(batch_rank + i);
+    const Value coordinates =
+        checked_indices(reshape(slice_axis(indices, indices.rank() - 1, i, 1), points), size);
+    positions =
+        batch_rank + i == 0 ? coordinates : positions * dim_value(graph, size) + coordinates;
+  }
+  const Shape rows =
+      concatenated({product(subshape(x.shape(), 0, end))}, subshape(x.shape(), end, x.rank()));
+  return {reshape(x, rows), broadcast(positions, points)};
+}
+
 Value arg_extreme(Value x, const std::string& kind, int64_t axis, bool last) {
   Graph& graph = x.graph();
   if (!graph.assume_at_most(1, x.dim(axis)))

@@ -30,6 +30,15 @@ Value element_positions(const Shape& shape, Value indices, int64_t axis);
 // result[i, j] = x[i, indices[i, j]], and likewise for any rank and axis, with such indices.
 Value take_along(Value x, Value indices, int64_t axis);
 
+// The data with its indexed axes joined into one, and the places along it.
+struct Rows {
+  Value data;
+  Value positions;
+};
+
+// The last axis of `indices` holds coordinates on the axes of `x` that follow the batch's.
+Rows indexed_rows(Value x, Value indices, int64_t batch_rank);
+
 // Where the "max" or "min" is along `axis`, which stays with size 1. Of equal ones it is the first,
 // or the last; a NaN beats every number.
 Value arg_extreme(Value x, const std::string& kind, int64_t axis, bool last = false);

@@ -1,11 +1,13 @@
 #include "core/ops/random.h"
 
 #include <array>
+#include <bit>
 #include <cmath>
 #include <numbers>
 
 #include "core/error.h"
 #include "core/ops/checks.h"
+#include "core/ops/indices.h"
 #include "core/ops/op_def.h"
 #include "core/ops/ops.h"
 
@@ -85,6 +87,29 @@ Value random_normal(Value key, const Shape& shape, DType dtype) {
   const Value radius = sqrt(log(-random_uniform(key, shape, dtype) + 1) * -2);
   const Value turn = random_uniform(emit("Not", {key}), shape, dtype);
   return radius * emit("Cos", {turn * (2 * std::numbers::pi)});
+}
+
+// Each sample is a point below the sum of the weights, and its class is found by bisecting their
+// running sums.
+Value random_classes(Value key, Value scores, const Dim& count) {
+  Graph& graph = key.graph();
+  if (scores.rank() != 2) invalid("expected a matrix, got ", to_string(scores.type()));
+  const int64_t classes = graph.fixed({scores.dim(1)})[0];
+  if (classes == 0) invalid("there are no classes to draw from");
+  const Shape shape = {scores.dim(0), count};
+  expect_non_negative(graph, "sample_size", shape);
+  const Value weights = exp(scores - reduce(scores, "max", {1}));
+  const Value sums = emit("Scan", {weights}, {{"kind", "sum"}, {"axis", 1}});
+  const Value total = slice_axis(sums, 1, classes - 1, 1);
+  const Value points = random_uniform(key, shape, scores.dtype()) * total;
+  Value found = broadcast(dim_value(graph, 0), shape);
+  for (uint64_t step = std::bit_floor<uint64_t>(classes - 1); step > 0; step /= 2) {
+    const Value next = minimum(found + static_cast<double>(step), dim_value(graph, classes - 1));
+    found = select(less(points, take_along(sums, next - 1, 1)), found, next);
+  }
+  // A row with NaN, or with no finite largest score, is no distribution, and fails the run.
+  found = select(equal(total, total), found, dim_value(graph, classes));
+  return checked_indices(found, classes);
 }
 
 std::vector<OpDef> random_ops() {

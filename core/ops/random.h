@@ -17,5 +17,7 @@ Value random_key(Graph& graph, const std::string& stream, std::optional<int64_t>
 Value random_uniform(Value key, const Shape& shape, DType dtype);
 // With mean 0 and variance 1. The type is float32 or float64.
 Value random_normal(Value key, const Shape& shape, DType dtype);
+// For each row of a matrix of logarithms of weights, `count` int64 positions in it.
+Value random_classes(Value key, Value scores, const Dim& count);
 
 }  // namespace tenon

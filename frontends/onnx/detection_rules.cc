@@ -1,7 +1,7 @@
 // The ops on boxes: pooling inside them, and choosing among those that overlap.
 #include "core/ops/indices.h"
+#include "core/ops/taps.h"
 #include "frontends/onnx/rules.h"
-#include "frontends/onnx/taps.h"
 
 namespace tenon::onnx {
 namespace {

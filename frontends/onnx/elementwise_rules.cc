@@ -94,12 +94,8 @@ Value import_pow(OnnxNode& node) {
 
 // Without `fmod` the result takes the sign of the divisor.
 Value import_mod(OnnxNode& node) {
-  const Value divisor = node.input(1);
-  const Value rest = emit("Rem", {node.input(0), divisor});
-  // A remainder is known as a size only where nothing is negative.
-  if (node.flag("fmod") || known_sizes(rest)) return rest;
-  const Value opposed = emit("Xor", {is_negative(rest), is_negative(divisor)});
-  return select(equal(rest, scalar_like(rest, 0)), rest, select(opposed, rest + divisor, rest));
+  if (node.flag("fmod")) return emit("Rem", {node.input(0), node.input(1)});
+  return floored_remainder(node.input(0), node.input(1));
 }
 
 Value import_bit_shift(OnnxNode& node) {
@@ -179,8 +175,6 @@ Value import_prelu(OnnxNode& node) {
   const bool per_channel = node.opset() < 7 && slope.rank() == 1 && x.rank() > 2;
   return leaky(x, per_channel ? aligned_at(slope, 1, x.rank()) : slope);
 }
-
-Value elu(Value x, double alpha) { return select(is_negative(x), expm1(x) * alpha, x); }
 
 Value selu(Value x, OnnxNode& node) {
   const bool is_old = node.opset() < 6;

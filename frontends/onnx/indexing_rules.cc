@@ -1,6 +1,7 @@
 // The ops that cut tensors up, join them and pick from them.
 #include <algorithm>
 
+#include "core/ops/arrays.h"
 #include "core/ops/indices.h"
 #include "frontends/onnx/rules.h"
 #include "frontends/onnx/tensor_proto.h"
@@ -81,15 +82,7 @@ Values import_split(OnnxNode& node) {
   sizes = node.sizes(1, "split").value_or(sizes);
   expect_length("split", std::ssize(sizes), count);
 
-  Shape starts = {0};
-  for (const Dim& size : sizes) starts.push_back(starts.back() + size);
-  if (!node.graph().assume_equal(starts.back(), x.dim(axis))) {
-    invalid("parts of ", to_string(sizes), " do not make up axis ", axis, " of ",
-            to_string(x.shape()));
-  }
-  Values parts;
-  for (int64_t i = 0; i < count; ++i) parts.push_back(slice_axis(x, axis, starts[i], sizes[i]));
-  return parts;
+  return split(x, axis, sizes);
 }
 
 Value import_concat(OnnxNode& node) {
@@ -100,29 +93,6 @@ Value import_concat(OnnxNode& node) {
 Value import_gather(OnnxNode& node) {
   return gather(node.input(0), node.input(1),
                 normalize_axis(node.integer("axis", 0), node.input(0).rank()));
-}
-
-// The remainder that is never negative.
-Value modulo(Value x, const Dim& period) {
-  const Value divisor = dim_value(x.graph(), max(period, 1));
-  return emit("Rem", {emit("Rem", {x, divisor}) + divisor, divisor});
-}
-
-// The elements from `start` on of an axis that goes on past its ends, as `mode` says. An empty one
-// has none to give, so the Gather fails.
-Value margin(Value x, int64_t axis, const Dim& start, const Dim& size, const std::string& mode) {
-  Graph& graph = x.graph();
-  const Dim last = x.dim(axis) - 1;
-  Value sources = iota(graph, size) + dim_value(graph, start);
-  if (mode == "edge") {
-    sources = maximum(minimum(sources, dim_value(graph, last)), zero_like(sources));
-  } else if (mode == "wrap") {
-    sources = modulo(sources, x.dim(axis));
-  } else {
-    sources = modulo(sources, 2 * last);
-    sources = minimum(sources, dim_value(graph, 2 * last) - sources);
-  }
-  return gather(x, sources, axis);
 }
 
 Value block(Value x, const Shape& starts, const Shape& sizes) {
@@ -164,19 +134,7 @@ Value import_pad(OnnxNode& node) {
 
   // What is removed is not there to be copied.
   for (const int64_t axis : axes) sizes[axis] = sizes[axis] - low[axis] - high[axis];
-  x = block(x, starts, sizes);
-  for (const int64_t axis : axes) {
-    Values parts = {x};
-    if (low[axis] != 0) parts.insert(parts.begin(), margin(x, axis, -low[axis], low[axis], mode));
-    if (high[axis] != 0) parts.push_back(margin(x, axis, x.dim(axis), high[axis], mode));
-    if (parts.size() > 1) x = emit("Concat", parts, {{"axis", axis}});
-  }
-  return x;
-}
-
-// For each element of a matrix, its column less its row.
-Value diagonal_numbers(Value x) {
-  return iota_along(x.graph(), x.dim(-1), 1, 2) - iota_along(x.graph(), x.dim(-2), 0, 2);
+  return continued(block(x, starts, sizes), low, high, mode);
 }
 
 Value import_trilu(OnnxNode& node) {
@@ -198,19 +156,16 @@ Value import_eye_like(OnnxNode& node) {
 
 // An index that is out of range gives no `on` value at all.
 Value import_one_hot(OnnxNode& node) {
-  Graph& graph = node.graph();
   Value indices = cast(node.input(0), DType::int64);
   const Value values = node.input(2);
   expect_shape(values, "values", {2});
   const Dim depth = node.read_sizes(reshape(cast(node.input(1), DType::int64), {}), "depth")[0];
   const int64_t axis = normalize_axis(node.integer("axis", -1), indices.rank() + 1);
   if (node.opset() >= 11)
-    indices = select(less(indices, zero_like(indices)), indices + dim_value(graph, depth), indices);
-  Shape shape = indices.shape();
-  shape.insert(shape.begin() + axis, 1);
-  const Value is_on =
-      equal(reshape(indices, shape), iota_along(graph, depth, axis, std::ssize(shape)));
-  return select(is_on, slice_axis(values, 0, 1, 1), slice_axis(values, 0, 0, 1));
+    indices = select(less(indices, zero_like(indices)), indices + dim_value(node.graph(), depth),
+                     indices);
+  return select(one_hot(indices, depth, axis), slice_axis(values, 0, 1, 1),
+                slice_axis(values, 0, 0, 1));
 }
 
 Value import_reverse_sequence(OnnxNode& node) {
@@ -220,17 +175,7 @@ Value import_reverse_sequence(OnnxNode& node) {
   const int64_t time_axis = node.integer("time_axis", 0);
   if (std::min(batch_axis, time_axis) != 0 || std::max(batch_axis, time_axis) != 1)
     invalid("the batch and time axes must be 0 and 1, not ", batch_axis, " and ", time_axis);
-  expect_shape(node.input(1), "lengths", {x.dim(batch_axis)});
-  const Dim num_lengths = x.dim(time_axis) + 1;
-  Shape spread = {1, 1};
-  spread[batch_axis] = x.dim(batch_axis);
-  const Value lengths =
-      reshape(checked_indices(without_wrapping(node.input(1), num_lengths), num_lengths), spread);
-  const Value times = iota_along(node.graph(), x.dim(time_axis), time_axis, 2);
-  const Value sources = select(less(times, lengths), lengths - times - 1, times);
-  const Shape front = subshape(x.shape(), 0, 2);
-  const Value rows = reshape(x, concatenated({product(front)}, subshape(x.shape(), 2, x.rank())));
-  return gather(rows, element_positions(front, sources, time_axis), 0);
+  return reversed_sequences(x, node.input(1), batch_axis, time_axis);
 }
 
 }  // namespace

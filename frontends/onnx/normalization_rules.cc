@@ -1,14 +1,13 @@
 // The norms. Narrow floats are normalised in float32.
 #include <algorithm>
 
+#include "core/ops/arrays.h"
+#include "core/ops/functions.h"
 #include "frontends/onnx/tensor_proto.h"
 #include "frontends/onnx/windows.h"
 
 namespace tenon::onnx {
 namespace {
-
-// LRN adds a term to the graph for each channel that it reaches.
-constexpr int64_t kMaxLocalChannels = 4096;
 
 Value float_input(OnnxNode& node) {
   expect_dtype({node.input(0)}, Domain::kFloats);
@@ -22,11 +21,6 @@ DType stash_type(OnnxNode& node) {
   const DType dtype = to_dtype(node.integer("stash_type", 1));
   if (!is_floating(dtype)) invalid("the stash_type must be a float, got ", name(dtype));
   return dtype;
-}
-
-Value variance(Value x, const Ints& axes) {
-  const Value centred = x - mean(x, axes);
-  return mean(centred * centred, axes);
 }
 
 // Mean 0 and variance 1 along the last axis of `x`, seen as `rows`.
@@ -134,17 +128,7 @@ Value import_lrn(OnnxNode& node) {
   expect_rank_at_least(x, 2);
   const auto size = node.required<int64_t>("size");
   if (size < 1) invalid("the size ", size, " must be positive");
-  const int64_t before = std::min((size - 1) / 2, x.dim(1).upper_bound());
-  const int64_t after = std::min(size / 2, x.dim(1).upper_bound());
-  if (before + after >= kMaxLocalChannels)
-    unimplemented("a size of ", size, " is over the limit of ", kMaxLocalChannels);
-  Shape low(x.rank(), 0);
-  Shape high(x.rank(), 0);
-  low[1] = before;
-  high[1] = after;
-  const Value squares = pad(x * x, scalar_like(x, 0), low, high);
-  Value sum = slice_axis(squares, 1, 0, x.dim(1));
-  for (int64_t i = 1; i <= before + after; ++i) sum = sum + slice_axis(squares, 1, i, x.dim(1));
+  const Value sum = neighbourhood_sums(x * x, 1, (size - 1) / 2, size / 2);
   const Value base =
       sum * (node.real("alpha", 1e-4F) / static_cast<double>(size)) + node.real("bias", 1);
   return cast(x / emit("Pow", {base, scalar_like(x, node.real("beta", 0.75F))}),

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "core/ops/indices.h"
-#include "frontends/onnx/taps.h"
+#include "core/ops/taps.h"
 #include "frontends/onnx/windows.h"
 
 namespace tenon::onnx {

@@ -3,7 +3,6 @@
 #include <cmath>
 #include <limits>
 
-#include "core/ops/indices.h"
 #include "core/ops/random.h"
 #include "frontends/onnx/rules.h"
 #include "frontends/onnx/tensor_proto.h"
@@ -69,32 +68,12 @@ Value import_bernoulli(OnnxNode& node) {
   return cast(less(unit, widened(p)), result_type(node, p.dtype()));
 }
 
-// The input holds logarithms of weights. Each sample is a point below the sum of the weights, and
-// its class is found by bisecting their running sums.
 Value import_multinomial(OnnxNode& node) {
-  Graph& graph = node.graph();
-  const DType dtype = working_type(node.input(0).dtype());
-  const Value scores = cast(node.input(0), dtype);
-  if (scores.rank() != 2) invalid("expected a matrix, got ", to_string(scores.type()));
-  const int64_t classes = graph.fixed({scores.dim(1)})[0];
-  if (classes == 0) invalid("there are no classes to draw from");
-  const Shape shape = {scores.dim(0), node.integer("sample_size", 1)};
-  expect_non_negative(graph, "sample_size", shape);
+  const Value scores = cast(node.input(0), working_type(node.input(0).dtype()));
   const DType result = result_type(node, DType::int32);
   if (!is_integer(result)) invalid("expected an integer type, got ", name(result));
 
-  const Value weights = exp(scores - reduce(scores, "max", {1}));
-  const Value sums = emit("Scan", {weights}, {{"kind", "sum"}, {"axis", 1}});
-  const Value total = slice_axis(sums, 1, classes - 1, 1);
-  const Value points = random_uniform(key_of(node), shape, dtype) * total;
-  Value found = broadcast(dim_value(graph, 0), shape);
-  for (uint64_t step = std::bit_floor<uint64_t>(classes - 1); step > 0; step /= 2) {
-    const Value next = minimum(found + static_cast<double>(step), dim_value(graph, classes - 1));
-    found = select(less(points, take_along(sums, next - 1, 1)), found, next);
-  }
-  // A row with NaN, or with no finite largest score, is no distribution, and fails the run.
-  found = select(equal(total, total), found, dim_value(graph, classes));
-  return cast(checked_indices(found, classes), result);
+  return cast(random_classes(key_of(node), scores, node.integer("sample_size", 1)), result);
 }
 
 bool is_training(OnnxNode& node) {

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "core/ops/arrays.h"
 #include "core/ops/functions.h"
 #include "core/ops/indices.h"
 #include "frontends/onnx/rules.h"
@@ -39,21 +40,13 @@ Value norm(Value x, const Ints& axes) {
   return sqrt(sum(x * x, axes));
 }
 
-auto cumulative(const char* kind, double identity) {
-  return [=](OnnxNode& node) {
-    Value x = node.input(0);
+auto cumulative(const char* kind) {
+  return [kind](OnnxNode& node) {
+    const Value x = node.input(0);
     const Ints given = node.graph().fixed(node.sizes(1));
     expect_length("axis", std::ssize(given), 1);
-    const int64_t axis = normalize_axis(given[0], x.rank());
-    if (node.flag("reverse")) x = reversed(x, axis);
-    if (node.flag("exclusive")) {
-      Shape low(x.rank(), 0);
-      low[axis] = 1;
-      x = slice_axis(pad(x, scalar_like(x, identity), low, Shape(x.rank(), 0)), axis, 0,
-                     x.dim(axis));
-    }
-    x = emit("Scan", {x}, {{"kind", kind}, {"axis", axis}});
-    return node.flag("reverse") ? reversed(x, axis) : x;
+    return running(x, kind, normalize_axis(given[0], x.rank()), node.flag("exclusive"),
+                   node.flag("reverse"));
   };
 }
 
@@ -97,8 +90,8 @@ RuleTable reduction_rules() {
        summing([](Value x, const Ints& axes) { return log(sum(as_real(x), axes)); })},
       {"ReduceLogSumExp",
        summing([](Value x, const Ints& axes) { return log_sum_exp(as_real(x), axes); })},
-      {"CumSum", cumulative("sum", 0)},
-      {"CumProd", cumulative("prod", 1)},
+      {"CumSum", cumulative("sum")},
+      {"CumProd", cumulative("prod")},
       {"Softmax", along_rows(softmax)},
       {"LogSoftmax", along_rows(log_softmax)},
       {"Hardmax", along_rows(hardmax)},

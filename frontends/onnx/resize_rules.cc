@@ -4,8 +4,8 @@
 
 #include "core/elements.h"
 #include "core/ops/indices.h"
+#include "core/ops/taps.h"
 #include "frontends/onnx/rules.h"
-#include "frontends/onnx/taps.h"
 
 namespace tenon::onnx {
 namespace {

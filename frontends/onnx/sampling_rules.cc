@@ -1,6 +1,6 @@
 // The ops that read an image at positions which are data. They see it as rows of channels.
 #include "core/ops/indices.h"
-#include "frontends/onnx/taps.h"
+#include "core/ops/taps.h"
 #include "frontends/onnx/windows.h"
 
 namespace tenon::onnx {

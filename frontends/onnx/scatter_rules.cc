@@ -12,41 +12,6 @@ Value positions_along_axis(OnnxNode& node) {
   return element_positions(x.shape(), checked_indices(node.input(1), x.dim(axis)), axis);
 }
 
-// The data with its indexed axes joined into one, and the places along it.
-struct Rows {
-  Value data;
-  Value positions;
-};
-
-// The last axis of `indices` holds coordinates on the axes of `x` that follow the batch's.
-Rows indexed_rows(Value x, Value indices, int64_t batch_rank) {
-  Graph& graph = x.graph();
-  if (batch_rank < 0 || batch_rank >= std::min(x.rank(), indices.rank())) {
-    invalid("cannot index ", to_string(x.shape()), " by ", to_string(indices.shape()), " with ",
-            batch_rank, " batch axes");
-  }
-  const int64_t depth = graph.fixed({indices.dim(-1)})[0];
-  const int64_t end = batch_rank + depth;
-  if (end > x.rank()) invalid(depth, " coordinates are too many for ", to_string(x.shape()));
-  const Shape points = subshape(indices.shape(), 0, indices.rank() - 1);
-  const Shape batch = subshape(x.shape(), 0, batch_rank);
-  expect_shape(indices, "indices",
-               concatenated(batch, subshape(indices.shape(), batch_rank, indices.rank())));
-
-  Value positions = reshape(iota(graph, product(batch)),
-                            concatenated(batch, Shape(points.size() - batch_rank, 1)));
-  for (int64_t i = 0; i < depth; ++i) {
-    const Dim& size = x.dim(batch_rank + i);
-    const Value coordinates =
-        checked_indices(reshape(slice_axis(indices, indices.rank() - 1, i, 1), points), size);
-    positions =
-        batch_rank + i == 0 ? coordinates : positions * dim_value(graph, size) + coordinates;
-  }
-  const Shape rows =
-      concatenated({product(subshape(x.shape(), 0, end))}, subshape(x.shape(), end, x.rank()));
-  return {reshape(x, rows), broadcast(positions, points)};
-}
-
 Value import_gather_nd(OnnxNode& node) {
   const Rows rows = indexed_rows(node.input(0), node.input(1), node.integer("batch_dims", 0));
   return gather(rows.data, rows.positions, 0);

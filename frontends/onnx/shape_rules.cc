@@ -1,9 +1,9 @@
 // The ops that make tensors from nothing or from shapes, and those that only change a shape.
 #include <algorithm>
-#include <cmath>
 #include <utility>
 
 #include "core/elements.h"
+#include "core/ops/arrays.h"
 #include "core/ops/checks.h"
 #include "frontends/onnx/rules.h"
 #include "frontends/onnx/tensor_proto.h"
@@ -37,45 +37,6 @@ Value import_constant(OnnxNode& node) {
 Value import_constant_of_shape(OnnxNode& node) {
   const Tensor fill = node.find<Tensor>("value").value_or(scalar_tensor(DType::float32, 0));
   return broadcast(reshape(node.graph().add_constant(fill), {}), node.sizes(0));
-}
-
-Dim count_steps(const Dim& start, const Dim& limit, int64_t step) {
-  if (step == 0) invalid("the step is zero");
-  return max(step > 0 ? ceil_div(limit - start, step) : ceil_div(start - limit, -Dim(step)), 0);
-}
-
-// The whole number in a float scalar, if it follows from the symbols. Exporters cast sizes to
-// floats to make a Range of them.
-std::optional<Dim> whole_number(Value x) {
-  // The difference of two such numbers is exact in float32, and no quotient rounds to a whole one.
-  constexpr int64_t kLimit = 1 << 22;
-  if (info(x.dtype()).bits < 32) return std::nullopt;
-  while (x.is("Reshape")) x = x.node().inputs[0];
-  if (const std::optional<double> value = scalar_literal(x)) {
-    if (std::abs(*value) > kLimit || std::trunc(*value) != *value) return std::nullopt;
-    return static_cast<int64_t>(*value);
-  }
-  const std::optional<Shape> sizes = x.is("Cast") ? known_sizes(x.node().inputs[0]) : std::nullopt;
-  if (!sizes) return std::nullopt;
-  const Dim& size = sizes->front();
-  if (!x.graph().assume_at_most(-kLimit, size) || !x.graph().assume_at_most(size, kLimit))
-    return std::nullopt;
-  return size;
-}
-
-Dim count_real_steps(Value start, Value limit, Value delta, const std::string& key) {
-  const std::optional<Dim> step = whole_number(delta);
-  const std::optional<Dim> from = step && step->is_constant() ? whole_number(start) : std::nullopt;
-  if (const std::optional<Dim> to = from ? whole_number(limit) : std::nullopt)
-    return count_steps(*from, *to, step->value());
-
-  const Value steps = emit("Ceil", {(limit - start) / delta});
-  const Value is_finite = less(abs(steps), scalar_like(steps, HUGE_VAL));
-  const Value count =
-      select(is_finite, maximum(steps, scalar_like(steps, 0)), scalar_like(steps, -1));
-  Dim size = start.graph().read_sizes(cast(count, DType::int64), key)[0];
-  if (!start.graph().assume_at_most(0, size)) invalid("the step is zero, or a bound is not finite");
-  return size;
 }
 
 Value import_range(OnnxNode& node) {
@@ -152,19 +113,8 @@ Value import_flatten(OnnxNode& node) {
 
 Value import_squeeze(OnnxNode& node) {
   const Value x = node.input(0);
-  Ints axes = normalize_axes(node.ints(1, "axes").value_or(Ints()), x.rank());
-  for (const int64_t axis : axes) {
-    if (!node.graph().assume_equal(x.dim(axis), 1))
-      invalid("axis ", axis, " of ", to_string(x.shape()), " is not 1");
-  }
-  if (axes.empty() && !node.optional_input(1)) {
-    for (int64_t axis = 0; axis < x.rank(); ++axis) {
-      if (x.dim(axis) == 1) axes.push_back(axis);
-      if (!x.dim(axis).is_constant() && !node.graph().assume_at_most(2, x.dim(axis)))
-        node.graph().fixed({x.dim(axis)});
-    }
-  }
-  return reshape(x, without_axes(x.shape(), axes));
+  const Ints axes = normalize_axes(node.ints(1, "axes").value_or(Ints()), x.rank());
+  return squeezed(x, axes.empty() && !node.optional_input(1) ? unit_axes(x) : axes);
 }
 
 Value import_unsqueeze(OnnxNode& node) {
@@ -190,21 +140,10 @@ Value import_expand(OnnxNode& node) {
   return broadcast(x, broadcast_shapes(node.graph(), x.shape(), node.sizes(1)));
 }
 
-// Each axis gets one in front of it, along which it is repeated.
 Value import_tile(OnnxNode& node) {
   const Value x = node.input(0);
   if (node.opset() < 6) unimplemented("the form before opset 6 is not supported");
-  const Shape repeats = node.sizes(1);
-  expect_length("repeats", std::ssize(repeats), x.rank());
-  Shape spaced;
-  Shape repeated;
-  Shape result;
-  for (int64_t axis = 0; axis < x.rank(); ++axis) {
-    spaced.insert(spaced.end(), {1, x.dim(axis)});
-    repeated.insert(repeated.end(), {repeats[axis], x.dim(axis)});
-    result.push_back(repeats[axis] * x.dim(axis));
-  }
-  return reshape(broadcast(reshape(x, spaced), repeated), result);
+  return tiled(x, node.sizes(1));
 }
 
 }  // namespace

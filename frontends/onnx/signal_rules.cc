@@ -4,8 +4,9 @@
 #include <numbers>
 
 #include "core/ops/indices.h"
+#include "core/ops/spectra.h"
+#include "core/ops/taps.h"
 #include "frontends/onnx/rules.h"
-#include "frontends/onnx/taps.h"
 #include "frontends/onnx/tensor_proto.h"
 
 namespace tenon::onnx {
@@ -24,38 +25,6 @@ bool is_complex_signal(Value x) {
   const int64_t parts = x.graph().fixed({x.dim(-1)})[0];
   if (parts != 1 && parts != 2) invalid("expected 1 or 2 parts, got ", to_string(x.shape()));
   return parts == 2;
-}
-
-// Complex signals of `length`, cut short or filled with zeros.
-Value fitted(Value x, const Dim& length) {
-  const int64_t axis = x.rank() - 2;
-  if (x.dim(axis) != length) x = slice_axis(x, axis, 0, min(x.dim(axis), length));
-  Shape high(x.rank(), 0);
-  high[axis] = length - x.dim(axis);
-  high.back() = 2 - x.dim(-1);
-  Shape shape = x.shape();
-  shape[axis] = length;
-  shape.back() = 2;
-  return reshape(pad(x, scalar_like(x, 0), Shape(x.rank(), 0), high), shape);
-}
-
-Value forward(Value x, const Dim& length, bool one_sided) {
-  const Value y = emit("Fourier", {fitted(x, length)});
-  return one_sided ? slice_axis(y, y.rank() - 2, 0, floor_div(length, 2) + 1) : y;
-}
-
-Value inverse(Value x, const Dim& length) {
-  return emit("Fourier", {fitted(x, length)}, {{"inverse", true}}) / dim_like(x, length);
-}
-
-// Each frequency that has a mirror image counts twice, and the real part of the sum is the signal.
-Value inverse_of_one_side(Value x, const Dim& length) {
-  const Value side = fitted(x, floor_div(length, 2) + 1);
-  const Value k = iota_along(x.graph(), side.dim(-2), 0, 2);
-  const Value is_mirrored =
-      emit("And", {less(scalar_like(k, 0), k), less(k * 2, dim_like(k, length))});
-  const Value y = inverse(side * (cast(is_mirrored, x.dtype()) + 1), length);
-  return slice_axis(y, y.rank() - 1, 0, 1);
 }
 
 Value import_dft(OnnxNode& node) {
@@ -79,9 +48,9 @@ Value import_dft(OnnxNode& node) {
   Ints swap = axis_range(0, given.rank());
   std::swap(swap[axis], swap[given.rank() - 2]);
   const Value x = transpose(widened(given), swap);
-  const Value y = !is_inverse ? forward(x, length, one_sided)
-                  : one_sided ? inverse_of_one_side(x, length)
-                              : inverse(x, length);
+  const Value y = !is_inverse ? spectrum(x, length, one_sided)
+                  : one_sided ? signal_of_one_side(x, length)
+                              : signal_of(x, length);
   return cast(transpose(y, swap), given.dtype());
 }
 
@@ -109,7 +78,7 @@ Value import_stft(OnnxNode& node) {
     expect_shape(window, "a window", {length});
     frames = frames * reshape(widened(window), {length, 1});
   }
-  return cast(forward(frames, length, one_sided), x.dtype());
+  return cast(spectrum(frames, length, one_sided), x.dtype());
 }
 
 Value as_output_type(OnnxNode& node, Value x) {

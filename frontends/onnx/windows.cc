@@ -1,23 +1,10 @@
 #include "frontends/onnx/windows.h"
 
-#include <algorithm>
-
 namespace tenon::onnx {
-namespace {
-
-Ints positive_ints(OnnxNode& node, const char* name, int64_t count) {
-  Ints values = node.find<Ints>(name).value_or(Ints(count, 1));
-  expect_length(name, std::ssize(values), count);
-  if (std::ranges::any_of(values, [](int64_t value) { return value < 1; }))
-    invalid("the ", name, " [", join(values), "] must be positive");
-  return values;
-}
-
-}  // namespace
 
 Windows::Windows(OnnxNode& node, const Shape& window)
-    : strides(positive_ints(node, "strides", std::ssize(window))),
-      dilations(positive_ints(node, "dilations", std::ssize(window))),
+    : Sliding(node.graph(), window, node.find<Ints>("strides").value_or(Ints(window.size(), 1)),
+              node.find<Ints>("dilations").value_or(Ints(window.size(), 1))),
       auto_pad(node.text("auto_pad", "NOTSET")) {
   const int64_t spatial = std::ssize(window);
   if (auto_pad.empty()) auto_pad = "NOTSET";
@@ -29,34 +16,11 @@ Windows::Windows(OnnxNode& node, const Shape& window)
   expect_non_negative(node.graph(), "the padding", pads);
   low = subshape(pads, 0, spatial);
   high = subshape(pads, spatial, 2 * spatial);
-  for (int64_t i = 0; i < spatial; ++i) {
-    if (!node.graph().assume_at_most(1, window[i]))
-      invalid("the window ", to_string(window), " must be positive");
-    spans.push_back((window[i] - 1) * dilations[i] + 1);
-  }
 }
 
 Windows::Windows(OnnxNode& node, Value x, const Shape& window) : Windows(node, window) {
   expect_length("kernel_shape", std::ssize(window), std::ssize(spatial_shape(x)));
-  if (!auto_pad.starts_with("SAME")) return;
-  for (int64_t i = 0; i < std::ssize(window); ++i) {
-    const Dim& size = x.dim(i + 2);
-    const Dim total = max((ceil_div(size, strides[i]) - 1) * strides[i] + spans[i] - size, 0);
-    low[i] = auto_pad == "SAME_LOWER" ? ceil_div(total, 2) : floor_div(total, 2);
-    high[i] = total - low[i];
-  }
-}
-
-Dim Windows::count(const Dim& size, int64_t i) const {
-  return floor_div(size + low[i] + high[i] - spans[i], strides[i]) + 1;
-}
-
-Attrs Windows::attrs() const {
-  return {{"strides", strides},
-          {"dilations", dilations},
-          {"low", low},
-          {"high", high},
-          {"channels_last", false}};
+  if (auto_pad.starts_with("SAME")) pad_to_cover(spatial_shape(x), auto_pad == "SAME_LOWER");
 }
 
 Shape spatial_shape(Value x) {

@@ -3,28 +3,20 @@
 
 #include <string>
 
+#include "core/ops/sliding.h"
 #include "frontends/onnx/rules.h"
 
 namespace tenon::onnx {
 
 // The attributes `strides`, `dilations`, `pads` and `auto_pad`.
-struct Windows {
+struct Windows : Sliding {
   // Automatic padding is left at 0.
   Windows(OnnxNode& node, const Shape& window);
   // With automatic padding worked out for windows that slide over `x`.
   Windows(OnnxNode& node, Value x, const Shape& window);
 
   bool is_automatic() const { return auto_pad != "NOTSET"; }
-  // How many windows fit along spatial axis `i`, whose size without padding is `size`.
-  Dim count(const Dim& size, int64_t i) const;
-  // For Conv and the pools, with channels first.
-  Attrs attrs() const;
 
-  Ints strides;
-  Ints dilations;
-  Shape low;
-  Shape high;
-  Shape spans;  // from a window's first element to its last, both included
   std::string auto_pad;
 };
 

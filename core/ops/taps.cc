@@ -1,11 +1,11 @@
-#include "frontends/onnx/taps.h"
+#include "core/ops/taps.h"
 
 #include "core/error.h"
 #include "core/ops/checks.h"
 #include "core/ops/indices.h"
 #include "core/ops/ops.h"
 
-namespace tenon::onnx {
+namespace tenon {
 namespace {
 
 // The signed distances from the positions to `2 * reach` elements around them, in `weights`.
@@ -83,4 +83,4 @@ Value as_float(Value x) {
   return cast(x, info(x.dtype()).bits < 32 ? DType::float32 : DType::float64);
 }
 
-}  // namespace tenon::onnx
+}  // namespace tenon

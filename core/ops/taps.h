@@ -5,7 +5,7 @@
 
 #include "core/graph/graph.h"
 
-namespace tenon::onnx {
+namespace tenon {
 
 // For each point of a result, the places that it reads and their weights. Both are shaped
 // [taps, points...].
@@ -47,4 +47,4 @@ Value clamp(Value x, Value low, Value high);
 // `x` in a float type that holds its values: float32 or float64.
 Value as_float(Value x);
 
-}  // namespace tenon::onnx
+}  // namespace tenon
