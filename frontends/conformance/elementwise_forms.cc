@@ -38,6 +38,7 @@ constexpr auto kFunctions = std::to_array<Function>({
     {"Sigmoid", kFormula, kWide},
     {"Gelu", kFormula, kWide},
     {"GeluTanh", kFormula, kWide},
+    {"Erfc", kFormula, kWide},
     {"Add", kExact, kWide, kWide},
     {"Sub", kExact, kWide, kWide},
     {"Mul", kExact, kWide, kWide},

@@ -167,6 +167,7 @@ const RuleTable& all_rules();
 // The families, one a file.
 RuleTable array_rules();
 RuleTable control_rules();
+RuleTable detection_rules();
 RuleTable image_rules();
 RuleTable indexing_rules();
 RuleTable linear_algebra_rules();
@@ -176,6 +177,7 @@ RuleTable nn_rules();
 RuleTable ragged_rules();
 RuleTable random_rules();
 RuleTable reduction_rules();
+RuleTable signal_rules();
 RuleTable string_rules();
 RuleTable table_rules();
 RuleTable variable_rules();
