@@ -20,8 +20,8 @@ StatusOr<Tensor> read_value(const std::string& path, const TensorSpec& spec) {
     // An empty sequence without a name has no fields.
     if (!file.contents().empty() || !(spec.is_sequence || spec.is_optional))
       refuse_common_mistakes(file.contents());
-    return onnx::parsing("a .npy or .pb tensor",
-                         [&] { return onnx::parse_value(file.contents(), spec, path); });
+    return parsing("a .npy or .pb tensor",
+                   [&] { return onnx::parse_value(file.contents(), spec, path); });
   });
 }
 
