@@ -23,6 +23,19 @@ Values import_shape(TfNode& node) {
   return shapes;
 }
 
+Value import_ensure_shape(TfNode& node) {
+  const Value x = node.input(0);
+  const std::optional<Ints> declared = node.required<PartialShape>("shape").dims;
+  if (!declared) return x;
+  expect_rank(x, "an operand", std::ssize(*declared));
+  Shape shape = x.shape();
+  for (int64_t axis = 0; axis < x.rank(); ++axis) {
+    if ((*declared)[axis] >= 0) shape[axis] = (*declared)[axis];
+  }
+  expect_shape(x, "an operand", shape);
+  return reshape(x, shape);
+}
+
 Value import_broadcast_args(TfNode& node) {
   const Shape first = shape_input(node, 0);
   const Shape shape = broadcast_shapes(node.graph(), first, shape_input(node, 1));
@@ -321,6 +334,7 @@ RuleTable array_rules() {
        [](TfNode& n) {
          return n.graph().add_sizes({DType::int32, {}}, {n.input(0).rank()});
        }},
+      {"EnsureShape", import_ensure_shape},
       {"BroadcastArgs", import_broadcast_args},
       {"Fill", import_fill},
       {"Empty", import_empty},

@@ -44,8 +44,9 @@ Value import_cross(TfNode& node) {
   const Value b = node.input(1);
   expect_rank_at_least(a, 1);
   const int64_t axis = a.rank() - 1;
-  for (const Value x : {a, b})
-    expect_shape(x, "vectors", concatenated(subshape(a.shape(), 0, axis), {3}));
+  expect_shape(b, "a second operand", a.shape());
+  if (!node.graph().assume_equal(a.dim(axis), 3))
+    fail(StatusCode::kFailedPrecondition, "expected vectors of 3, got ", to_string(a.shape()));
   const auto from = [&](Value x, int64_t first) {
     return gather(x, iota(x.graph(), 3) - static_cast<double>(3 - first), axis);
   };

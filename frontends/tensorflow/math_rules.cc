@@ -190,11 +190,6 @@ Value import_bucketize(TfNode& node) {
   return reshape(reduce(cast(passed, DType::int32), "sum", {x.rank()}), x.shape());
 }
 
-Value import_check_numerics(TfNode& node) {
-  node.require(is_finite(node.input(0)), node.text("message", "") + ": a value is NaN or infinite");
-  return node.input(0);
-}
-
 Value relu6(Value x) {
   if (is_floating(x.dtype())) return emit("Clip", {x}, {{"min", 0.0}, {"max", 6.0}});
   return minimum(emit("Relu", {x}), scalar_like(x, 6));
@@ -267,7 +262,6 @@ RuleTable math_rules() {
       {"IsNan", unary([](Value x) { return negation(equal(x, x)); })},
       {"IsInf", unary([](Value x) { return equal(abs(x), scalar_like(x, HUGE_VAL)); })},
       {"IsFinite", unary(is_finite)},
-      {"CheckNumerics", import_check_numerics},
       {"LogicalAnd", same_as("And")},
       {"LogicalOr", same_as("Or")},
       {"LogicalNot", same_as("Not")},

@@ -128,7 +128,7 @@ constexpr int64_t kAnyAlgorithm = 3;
 State state_input(TfNode& node) {
   if (!node.op().ends_with("V2")) return state_of_seed(node.input(1));
   if (const int64_t algorithm = node.scalar(3); algorithm != kPhilox && algorithm != kAnyAlgorithm)
-    invalid("the algorithm ", algorithm, " is not Philox");
+    unimplemented("the algorithm ", algorithm, " is not supported, only Philox");
   expect_shape(node.input(1), "a key", {1});
   expect_rank(node.input(2), "a counter", 1);
   return {node.input(1), node.input(2)};
