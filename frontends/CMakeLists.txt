@@ -1,5 +1,6 @@
 find_package(absl REQUIRED)
 find_package(CLI11 REQUIRED)
+find_library(TENON_LEVELDB leveldb REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(PkgConfig REQUIRED)
 # Debian's CMake package for libzip names tools that its -dev package does not bring.
@@ -21,7 +22,7 @@ add_library(tenon_frontends SHARED
 target_include_directories(tenon_frontends PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}/include")
 target_include_directories(tenon_frontends SYSTEM PRIVATE "${TENON_PROTOZERO_INCLUDE_DIR}")
 target_link_libraries(tenon_frontends PUBLIC tenon
-  PRIVATE tenon_internal nlohmann_json::nlohmann_json PkgConfig::libzip)
+  PRIVATE tenon_internal nlohmann_json::nlohmann_json PkgConfig::libzip "${TENON_LEVELDB}")
 # What an application links.
 add_library(Tenon::tenon ALIAS tenon_frontends)
 

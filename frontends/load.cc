@@ -1,49 +1,86 @@
 #include "tenon/load.h"
 
+#include <filesystem>
+#include <optional>
+
 #include "core/error.h"
 #include "core/graph/source.h"
 #include "core/graph/text.h"
 #include "frontends/mapped_file.h"
 #include "frontends/onnx/importer.h"
 #include "frontends/read_source.h"
+#include "frontends/tensorflow/importer.h"
+#include "frontends/tensorflow/saved_model.h"
 
 namespace tenon {
 namespace {
 
-std::shared_ptr<const Source> parse_source(std::string_view contents, const std::string& path) {
+namespace fs = std::filesystem;
+
+// If the path is a folder, or the graph of the SavedModel in one.
+std::optional<std::string> saved_model_folder(const fs::path& path) {
+  std::error_code error;
+  if (fs::is_directory(path, error)) return path;
+  if (path.filename() != tensorflow::kSavedModelFile ||
+      !tensorflow::is_saved_model(MappedFile(path).contents()))
+    return std::nullopt;
+  return path.has_parent_path() ? path.parent_path() : ".";
+}
+
+std::shared_ptr<const Source> parse_source(std::string_view contents, const std::string& path,
+                                           const ModelPart& part) {
   refuse_common_mistakes(contents);
-  if (contents.starts_with(kGraphTextMagic)) return graph_source(parse_graph(contents));
+  tensorflow::refuse_other_formats(contents);
+  if (tensorflow::is_graph_def(contents)) return tensorflow::import_graph_def(contents, part);
+  if (tensorflow::is_saved_model(contents))
+    invalid("this is the saved_model.pb of a SavedModel; load the folder that it belongs in");
   if (contents.starts_with("PK\3\4")) {
     invalid(
         "this is a ZIP archive, such as a PyTorch checkpoint or an .npz file, not a model; export "
         "it to ONNX");
   }
+  if (part != ModelPart())
+    invalid("only TensorFlow's models take a signature, tags, or the names of tensors");
+  if (contents.starts_with(kGraphTextMagic)) return graph_source(parse_graph(contents));
   return onnx::import_model(contents, path);
+}
+
+Model create_model(const std::shared_ptr<const Source>& source, ModelOptions options) {
+  return unwrap(Model::create(source, tensorflow::completed_options(*source, std::move(options))));
 }
 
 }  // namespace
 
-std::shared_ptr<const Source> read_source(const std::string& path) {
-  return parse_source(MappedFile(path).contents(), path);
+std::shared_ptr<const Source> read_source(const std::string& path, const ModelPart& part) {
+  if (const auto folder = saved_model_folder(path))
+    return tensorflow::import_saved_model(*folder, part);
+  return parse_source(MappedFile(path).contents(), path, part);
 }
 
-StatusOr<Model> load(const std::string& path, ModelOptions options) {
+StatusOr<Model> load(const std::string& path, ModelOptions options, const ModelPart& part) {
   return catching_in(path,
-                     [&] { return unwrap(Model::create(read_source(path), std::move(options))); });
+                     [&] { return create_model(read_source(path, part), std::move(options)); });
 }
 
 StatusOr<Model> load(std::span<const std::byte> bytes, ModelOptions options,
-                     const std::string& folder) {
+                     const std::string& folder, const ModelPart& part) {
   return catching([&] {
     const std::string_view contents(reinterpret_cast<const char*>(bytes.data()), bytes.size());
     // A path that ends in '/' names no file, and has `folder` for its parent.
-    const auto source = parse_source(contents, folder.empty() ? "" : folder + "/");
-    return unwrap(Model::create(source, std::move(options)));
+    return create_model(parse_source(contents, folder.empty() ? "" : folder + "/", part),
+                        std::move(options));
   });
 }
 
-StatusOr<Signature> inspect(const std::string& path) {
-  return catching_in(path, [&] { return read_source(path)->signature(); });
+StatusOr<Signature> inspect(const std::string& path, const ModelPart& part) {
+  return catching_in(path, [&] {
+    if (const auto folder = saved_model_folder(path))
+      return tensorflow::inspect_saved_model(*folder, part);
+    const MappedFile file(path);
+    if (tensorflow::is_graph_def(file.contents()))
+      return tensorflow::inspect_graph_def(file.contents(), part);
+    return parse_source(file.contents(), path, part)->signature();
+  });
 }
 
 }  // namespace tenon

@@ -5,10 +5,11 @@
 #include <string>
 
 #include "core/graph/source.h"
+#include "tenon/load.h"
 
 namespace tenon {
 
 // Throws the reason if the file is no model.
-std::shared_ptr<const Source> read_source(const std::string& path);
+std::shared_ptr<const Source> read_source(const std::string& path, const ModelPart& part = {});
 
 }  // namespace tenon

@@ -56,6 +56,31 @@ class Message {
   protozero::pbf_reader reader_;
 };
 
+// For messages of which little is wanted: the values of one field that holds strings or messages.
+inline std::vector<std::string_view> all_bytes(std::string_view message, uint32_t field) {
+  std::vector<std::string_view> values;
+  for (Message in(message); in.next();) {
+    if (in.field() == field) {
+      values.push_back(in.bytes());
+    } else {
+      in.skip();
+    }
+  }
+  return values;
+}
+
+// The value of a field that is not repeated; empty or 0 if it is absent.
+inline std::string_view find_bytes(std::string_view message, uint32_t field) {
+  const std::vector<std::string_view> values = all_bytes(message, field);
+  return values.empty() ? std::string_view() : values.back();
+}
+inline int64_t find_integer(std::string_view message, uint32_t field) {
+  for (Message in(message); in.next(); in.skip()) {
+    if (in.field() == field) return in.integer();
+  }
+  return 0;
+}
+
 // Runs a parser of `what`, and explains a fault in the wire format.
 template <typename Parser>
 auto parsing(const char* what, const Parser& parser) {

@@ -48,6 +48,14 @@ Types infer_guarantee_const(const Node& node) {
   return {node.inputs[0].type()};
 }
 
+// The result is the condition.
+Types infer_assert(const Node& node) {
+  const TensorType& type = node.inputs[0].type();
+  if (type != TensorType{DType::bool_, {}})
+    invalid("expected bool[] for the condition, got ", to_string(type));
+  return {type};
+}
+
 }  // namespace
 
 std::vector<OpDef> built_in_ops() {
@@ -72,6 +80,11 @@ std::vector<OpDef> built_in_ops() {
        .traits = kBuiltIn | kRunTime | kStateful,
        .infer = infer_read_sizes},
       {.name = "GuaranteeConst", .traits = kBuiltIn | kView, .infer = infer_guarantee_const},
+      {.name = "Assert",
+       .num_inputs = OpDef::kAnyNumber,
+       .attrs = {required<std::string>("message"), {"shown", 3}},
+       .traits = kBuiltIn | kRunTime | kCall | kStateful,
+       .infer = infer_assert},
   };
 }
 

@@ -9,6 +9,7 @@
 #include "core/runtime/call.h"
 #include "core/runtime/inputs.h"
 #include "core/runtime/profile.h"
+#include "core/runtime/stateful_source.h"
 #include "core/runtime/step_info.h"
 
 namespace tenon {
@@ -67,7 +68,15 @@ Runner::Runner(std::shared_ptr<const Source> source, ModelOptions options,
   fix_dims(signature_, options_.dims);
   for (const auto& [name, shape] : options_.shapes) fix_shape(signature_, name, shape);
   for (const std::string& name : options_.const_inputs) input_position(signature_, name);
+  stateful_ = with_state(*source_);
+  if (stateful_ != nullptr) {
+    without_state_ = signature_;
+    std::ranges::copy(stateful_->state().inputs, std::back_inserter(signature_.inputs));
+    std::ranges::copy(stateful_->state().outputs, std::back_inserter(signature_.outputs));
+  }
   compile_general(examples);
+  std::copy_n(signature_.outputs.begin(), without_state_.outputs.size(),
+              without_state_.outputs.begin());
 }
 
 Runner::Runner(std::shared_ptr<const Source> source, Runner& outer)
@@ -134,8 +143,28 @@ const Plan& Runner::general_plan() const {
 
 std::vector<Tensor> Runner::run(std::span<const Tensor> inputs, const RunOptions& how) {
   const ForkGuard guard;
-  check_inputs(signature_, inputs);
-  if (!how.targets.empty()) check_targets(signature_, how.targets);
+  check_inputs(signature(), inputs);
+  if (!how.targets.empty()) check_targets(signature(), how.targets);
+  return stateful_ != nullptr ? run_with_state(inputs, how) : run_checked(inputs, how);
+}
+
+std::vector<Tensor> Runner::run_with_state(std::span<const Tensor> inputs, const RunOptions& how) {
+  std::vector<Tensor> targets(how.targets.begin(), how.targets.end());
+  if (!targets.empty()) targets.resize(signature_.outputs.size());
+  RunOptions with_targets = how;
+  with_targets.targets = targets;
+  std::vector<Tensor> outputs;
+  stateful_->update([&](std::vector<Tensor> all) {
+    all.insert(all.begin(), inputs.begin(), inputs.end());
+    all = run_checked(all, with_targets);
+    const auto assigned = all.begin() + std::ssize(without_state_.outputs);
+    outputs.assign(all.begin(), assigned);
+    return std::vector<Tensor>(assigned, all.end());
+  });
+  return outputs;
+}
+
+std::vector<Tensor> Runner::run_checked(std::span<const Tensor> inputs, const RunOptions& how) {
   std::vector<Tensor> fed;
   const bool all_fed = std::ranges::all_of(inputs, &Tensor::operator bool);
   if (!all_fed) std::ranges::copy_if(inputs, std::back_inserter(fed), &Tensor::operator bool);

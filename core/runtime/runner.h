@@ -18,6 +18,8 @@
 
 namespace tenon {
 
+class StatefulSource;
+
 struct RunOptions {
   // In the signature's order. It may be empty, and so may each tensor in it.
   std::span<const Tensor> targets;
@@ -36,7 +38,7 @@ class Runner {
   // For a subgraph of a program of `outer`, whose options, constants and workspaces it shares.
   Runner(std::shared_ptr<const Source> source, Runner& outer);
 
-  const Signature& signature() const { return signature_; }
+  const Signature& signature() const { return stateful_ != nullptr ? without_state_ : signature_; }
   const ModelOptions& options() const { return options_; }
   const Device& device() const { return placer_.device(); }
   // Throws FAILED_PRECONDITION if the steps depend on the inputs.
@@ -82,6 +84,8 @@ class Runner {
   };
 
   void compile_general(std::span<const Tensor> examples);
+  std::vector<Tensor> run_with_state(std::span<const Tensor> inputs, const RunOptions& how);
+  std::vector<Tensor> run_checked(std::span<const Tensor> inputs, const RunOptions& how);
   std::vector<Tensor> dispatch(std::span<const Tensor> inputs, const Request& request);
   std::vector<Tensor> run_specialised(std::span<const Tensor> inputs, const Request& request,
                                       Workspace& workspace);
@@ -95,7 +99,9 @@ class Runner {
 
   std::shared_ptr<const Source> source_;
   ModelOptions options_;
-  Signature signature_;
+  Signature signature_;  // with the state, if the source has any
+  const StatefulSource* stateful_ = nullptr;
+  Signature without_state_;
   Fallback fallback_;
   Placer placer_;
   Runner& root_;  // which runs the whole model

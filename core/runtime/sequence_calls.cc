@@ -1,5 +1,6 @@
 #include "core/elements.h"
 #include "core/error.h"
+#include "core/ops/assertion.h"
 #include "core/ops/draws.h"
 #include "core/ops/op_def.h"
 #include "core/ops/sequences.h"
@@ -81,6 +82,11 @@ Tensor convert_text(const Node& node, const Operands& in) {
   return cast_text(in[0], node.types[0].dtype);
 }
 
+Tensor assert_true(const Node& node, const Operands& in) {
+  run_assert(node, in);
+  return integer_scalar(DType::bool_, 1);
+}
+
 class SequenceCall final : public Call {
  public:
   SequenceCall(const Node& node, Work work) : node_(node), work_(work) {}
@@ -102,7 +108,7 @@ std::shared_ptr<const Call> make_sequence_call(const Node& node) {
       {"SequenceInsert", insert},   {"SequenceErase", erase},    {"SequenceLength", length},
       {"SequenceAt", element_at},   {"SequenceSplit", split_up}, {"SequenceConcat", concat},
       {"None", no_value},           {"HasValue", test_value},    {"RandomKey", draw_key},
-      {"CastText", convert_text}};
+      {"CastText", convert_text},   {"Assert", assert_true}};
   return std::make_shared<SequenceCall>(node, works.at(node.op->name));
 }
 

@@ -18,6 +18,7 @@ struct Arguments {
   std::vector<std::string> plugins;
   std::vector<std::string> plugin_options;  // PLUGIN.KEY=VALUE
   std::string model;
+  ModelPart part;
   ModelOptions options;
   std::optional<int64_t> seed;
   std::vector<std::string> inputs;       // NAME=FILE
@@ -26,6 +27,7 @@ struct Arguments {
   std::string output;
   double seconds = 3;
   bool graph = false;
+  bool tensorflow = false;
   bool resident = false;
   std::vector<std::string> folders;
   std::string plugin;

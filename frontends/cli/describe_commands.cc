@@ -6,6 +6,7 @@
 #include "frontends/cli/feeds.h"
 #include "frontends/cli/output.h"
 #include "frontends/onnx/importer.h"
+#include "frontends/tensorflow/importer.h"
 
 namespace tenon::cli {
 namespace {
@@ -153,13 +154,15 @@ void show_devices(const Arguments& arguments) {
 }
 
 void show_ops(const Arguments& arguments) {
-  const std::vector<std::string> ops = onnx::supported_ops();
-  if (arguments.json) return print_json({{"onnx", ops}});
-  for (const std::string& op : ops) std::cout << op << '\n';
+  const std::vector<std::string> of_onnx = onnx::supported_ops();
+  const std::vector<std::string> of_tensorflow = tensorflow::supported_ops();
+  if (arguments.json) return print_json({{"onnx", of_onnx}, {"tensorflow", of_tensorflow}});
+  for (const std::string& op : arguments.tensorflow ? of_tensorflow : of_onnx)
+    std::cout << op << '\n';
 }
 
 void inspect_model(const Arguments& arguments) {
-  const Signature signature = unwrap(inspect(arguments.model));
+  const Signature signature = unwrap(inspect(arguments.model, arguments.part));
   if (arguments.json) {
     return print_json({{"metadata", signature.metadata},
                        {"inputs", to_json(signature.inputs)},
@@ -177,7 +180,7 @@ void inspect_model(const Arguments& arguments) {
 }
 
 void explain_model(const Arguments& arguments) {
-  const Model model = unwrap(load(arguments.model, arguments.options));
+  const Model model = unwrap(load(arguments.model, arguments.options, arguments.part));
   if (arguments.graph) {
     const std::string text = unwrap(model.graph_text());
     if (arguments.json) return print_json({{"graph", text}});

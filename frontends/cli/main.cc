@@ -21,7 +21,8 @@ class CommandLine {
 
     add_command("devices", "List the devices, their capabilities and the plugins", show_devices);
 
-    add_command("ops", "List the ONNX ops that can be imported", show_ops);
+    add_command("ops", "List the ONNX ops that can be imported", show_ops)
+        ->add_flag("--tensorflow", arguments_.tensorflow, "List TensorFlow's instead");
 
     add_model(add_command("inspect", "Show a model's inputs, outputs and ops", inspect_model));
 
@@ -167,7 +168,17 @@ class CommandLine {
   }
 
   void add_model(CLI::App* command) {
-    command->add_option("MODEL", arguments_.model, "An ONNX file")->required();
+    command
+        ->add_option("MODEL", arguments_.model,
+                     "An ONNX file, a SavedModel's folder or a frozen GraphDef")
+        ->required();
+    ModelPart& part = arguments_.part;
+    command->add_option("--signature", part.signature, "Of a SavedModel (default serving_default)")
+        ->type_name("NAME");
+    add_list(command, "--tag", part.tags, "TAG", "Of a SavedModel's graph (default serve)");
+    add_list(command, "--feed", part.inputs, "TENSOR",
+             "Make this tensor of a TensorFlow graph an input");
+    add_list(command, "--fetch", part.outputs, "TENSOR", "Make this one an output");
   }
 
   void add_inputs(CLI::App* command) {

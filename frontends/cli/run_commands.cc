@@ -60,7 +60,7 @@ double time_run(const Model& model, const NamedTensors& feeds, Model::Outputs wh
 }  // namespace
 
 void run_model(const Arguments& arguments) {
-  const Model model = unwrap(load(arguments.model, arguments.options));
+  const Model model = unwrap(load(arguments.model, arguments.options, arguments.part));
   const auto outputs = plain_outputs(model, unwrap(model.run(read_feeds(arguments, model))));
   if (!arguments.output.empty())
     check(write_npz(arguments.output, {outputs.begin(), outputs.end()}));
@@ -77,7 +77,7 @@ void run_model(const Arguments& arguments) {
 
 void bench_model(const Arguments& arguments) {
   const Stopwatch loading;
-  const Model model = unwrap(load(arguments.model, arguments.options));
+  const Model model = unwrap(load(arguments.model, arguments.options, arguments.part));
   const double load_ms = loading.milliseconds();
   NamedTensors feeds = complete_feeds(arguments, model);
   if (arguments.resident) {

@@ -149,6 +149,12 @@ void bind_model(nb::module_& module) {
                                const Anything& dtype) { options.precision = to_dtype(dtype); })
       .def_rw("tf32", &ModelOptions::tf32)
       .def_rw("verify_constants", &ModelOptions::verify_constants);
+  nb::class_<ModelPart>(module, "ModelPart")
+      .def(nb::init())
+      .def_rw("signature", &ModelPart::signature)
+      .def_rw("tags", &ModelPart::tags)
+      .def_rw("inputs", &ModelPart::inputs)
+      .def_rw("outputs", &ModelPart::outputs);
   nb::class_<Model>(module, "Model")
       .def_prop_ro("inputs", &Model::inputs, nb::rv_policy::copy)
       .def_prop_ro("outputs", &Model::outputs, nb::rv_policy::copy)
@@ -159,16 +165,17 @@ void bind_model(nb::module_& module) {
       .def("explain", [](const Model& model) { return unwrap(model.explain()); })
       .def("release_memory",
            [](const Model& model) { without_gil([&] { model.release_memory(); }); });
-  module.def("load_file", [](const nb::bytes& path, const ModelOptions& options) {
-    const std::string name(path.c_str(), path.size());
-    return unwrap(without_gil([&] { return load(name, options); }));
-  });
-  module.def("load_bytes",
-             [](const nb::bytes& bytes, const ModelOptions& options, const nb::bytes& folder) {
-               const std::span contents(static_cast<const std::byte*>(bytes.data()), bytes.size());
-               const std::string name(folder.c_str(), folder.size());
-               return unwrap(without_gil([&] { return load(contents, options, name); }));
+  module.def("load_file",
+             [](const nb::bytes& path, const ModelOptions& options, const ModelPart& part) {
+               const std::string name(path.c_str(), path.size());
+               return unwrap(without_gil([&] { return load(name, options, part); }));
              });
+  module.def("load_bytes", [](const nb::bytes& bytes, const ModelOptions& options,
+                              const nb::bytes& folder, const ModelPart& part) {
+    const std::span contents(static_cast<const std::byte*>(bytes.data()), bytes.size());
+    const std::string name(folder.c_str(), folder.size());
+    return unwrap(without_gil([&] { return load(contents, options, name, part); }));
+  });
 }
 
 }  // namespace

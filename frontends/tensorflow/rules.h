@@ -168,6 +168,7 @@ const RuleTable& all_rules();
 RuleTable array_rules();
 RuleTable control_rules();
 RuleTable detection_rules();
+RuleTable graph_rules();
 RuleTable image_rules();
 RuleTable indexing_rules();
 RuleTable linear_algebra_rules();

@@ -11,6 +11,8 @@
 
 namespace tenon::tensorflow {
 
+inline constexpr const char* kSavedModelFile = "saved_model.pb";
+
 // An input or output of a signature.
 struct TensorInfo {
   TensorSpec spec;     // under the name that the signature gives it

@@ -16,7 +16,8 @@ struct Query {
   // A feed of type `invalid` has the type and shape that its Placeholder declares.
   std::vector<TensorInfo> feeds;
   std::vector<TensorInfo> fetches;
-  Strings targets;  // nodes to run for their effects
+  Strings targets;                              // nodes to run for their effects
+  std::map<std::string, std::string> metadata;  // for the signature
 };
 
 // Any number of threads may use one at once. Failures are thrown.

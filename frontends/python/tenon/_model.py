@@ -101,6 +101,10 @@ def load(
     precision: DTypeLike = "float32",
     optimize: bool = True,
     folder: str | os.PathLike[str] = "",
+    signature: str = "",
+    tags: Sequence[str] = (),
+    inputs: Sequence[str] = (),
+    outputs: Sequence[str] = (),
 ) -> Model:
     """Reads a model from a path or from bytes, and makes it ready to run on the device.
 
@@ -109,9 +113,19 @@ def load(
     `function`, and the other options that are None follow `tenon.config`.
     A `precision` of bfloat16 or float16 permits the device to do float32 work in that type.
     For a model in bytes, `folder` is where its external data is.
+
+    `signature` and `tags` pick from a SavedModel. `inputs` and `outputs` name tensors of a
+    TensorFlow graph, to run the part between them.
     """
-    if isinstance(const_inputs, str):
-        raise TypeError("const_inputs is a list of names")
+    lists = {"const_inputs": const_inputs, "tags": tags, "inputs": inputs, "outputs": outputs}
+    for parameter, names in lists.items():
+        if isinstance(names, str):
+            raise TypeError(f"{parameter} is a list of names")
+    part = _core.ModelPart()
+    part.signature = signature
+    part.tags = list(tags)
+    part.inputs = list(inputs)
+    part.outputs = list(outputs)
     options = _core.ModelOptions()
     options.device = device
     options.const_inputs = list(const_inputs)
@@ -128,5 +142,5 @@ def load(
     options.set_precision(precision)
     options.optimize = optimize
     if isinstance(source, bytes | bytearray | memoryview):
-        return Model(_core.load_bytes(bytes(source), options, os.fsencode(folder)))
-    return Model(_core.load_file(os.fsencode(source), options))
+        return Model(_core.load_bytes(bytes(source), options, os.fsencode(folder), part))
+    return Model(_core.load_file(os.fsencode(source), options, part))

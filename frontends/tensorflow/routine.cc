@@ -1,0 +1,90 @@
+#include "frontends/tensorflow/routine.h"
+
+#include <set>
+
+#include "core/error.h"
+
+namespace tenon::tensorflow {
+namespace {
+
+using Origins = std::vector<Origin>;
+
+// Calls are inlined, so a small file can stand for any number of nodes.
+constexpr int64_t kMaxSteps = 4'000'000;
+
+class Walk {
+ public:
+  explicit Walk(const Visitor& visit) : visit_(visit) {}
+
+  Origins through(const Routine& routine, const Origins& arguments) {
+    // For each step, those of its results that it only passes on.
+    std::vector<Origins> passed;
+    const auto origins_of = [&](const std::vector<Endpoint>& endpoints) {
+      Origins origins;
+      for (const auto [step, index] : endpoints) {
+        const bool is_argument = step == Endpoint::kArgument;
+        const Origins& known = is_argument ? arguments : passed[step];
+        origins.push_back(index < std::ssize(known)
+                              ? known[index]
+                              : Origin{is_argument ? nullptr : &routine.steps[step], index});
+      }
+      return origins;
+    };
+    for (const Step& step : routine.steps) passed.push_back(take(step, origins_of(step.inputs)));
+    return origins_of(routine.results);
+  }
+
+ private:
+  Origins take(const Step& step, const Origins& inputs) {
+    if (++steps_ > kMaxSteps)
+      fail(StatusCode::kResourceExhausted, "the model has over ", kMaxSteps, " nodes");
+    visit_(step, inputs);
+    const std::string& op = step.def.op;
+    if (is_call(op)) return through(*step.callee("f"), inputs);
+    // A conditional's first input picks the branch.
+    const bool picks = !is_while(op) && !inputs.empty();
+    for (const auto& [attribute, routines] : step.callees) {
+      for (const RoutinePtr& routine : routines)
+        through(*routine, {inputs.begin() + (picks ? 1 : 0), inputs.end()});
+    }
+    if (inputs.empty() || is_while(op) || op == "IdentityN") return inputs;
+    if (is_identity(op) || is_assignment(op)) return {inputs[0]};
+    if (op == "Switch" || op == "RefSwitch") return {inputs[0], inputs[0]};
+    return {};
+  }
+
+  const Visitor& visit_;
+  int64_t steps_ = 0;
+};
+
+}  // namespace
+
+const RoutinePtr& Step::callee(const std::string& attribute) const {
+  const auto found = callees.find(attribute);
+  if (found == callees.end()) invalid("the attribute '", attribute, "' must name a function");
+  return found->second.at(0);
+}
+
+bool is_identity(const std::string& op) {
+  return op == "Identity" || op == "RefIdentity" || op == "NextIteration";
+}
+
+bool is_call(const std::string& op) {
+  return op == "StatefulPartitionedCall" || op == "PartitionedCall";
+}
+
+bool is_while(const std::string& op) { return op == "While" || op == "StatelessWhile"; }
+
+bool is_variable(const std::string& op) {
+  return op == "VarHandleOp" || op == "VariableV2" || op == "Variable";
+}
+
+bool is_assignment(const std::string& op) {
+  static const auto* const scatters = new std::set<std::string>{
+      "ScatterUpdate", "ScatterAdd", "ScatterSub", "ScatterMul", "ScatterMin", "ScatterMax"};
+  return op.starts_with("Assign") || op.starts_with("ResourceScatter") || scatters->contains(op);
+}
+
+void walk(const Routine& routine, const Visitor& visit) { Walk(visit).through(routine, {}); }
+
+}  // namespace tenon::tensorflow
