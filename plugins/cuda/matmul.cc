@@ -37,8 +37,6 @@ class MatMul {
       decline("bfloat16 needs compute capability 8.0");
     }
     expect_at_most_relu(call);
-    if (plugin::bit_width(dtype) == 16 && activation_of(call) == "Relu")
-      decline("in 16 bits cuBLASLt's Relu turns NaN into 0");
     expect_extents_to_fit(call);
   }
 
@@ -48,14 +46,16 @@ class MatMul {
     expect_extents_to_fit(call);
     Device& device = Device::of(call);
     const DeviceScope scope(device.index());
+    // In 16 bits the library's Relu turns NaN into 0.
+    const bool needs_own_relu = has_relu_ && plugin::bit_width(call.output().dtype()) == 16;
     const auto gemm = std::make_shared<const Gemm>(
         device, GemmProblem{.dtype = call.output().dtype(),
                             .batches = Batches::of(call),
                             .has_bias = static_cast<bool>(call.input(kBias)),
-                            .has_relu = has_relu_,
+                            .has_relu = has_relu_ && !needs_own_relu,
                             .allow_tf32 = call.settings().tf32 != 0});
     std::optional<Epilogue> epilogue;
-    if ((call.input(kBias) || has_relu_) && !gemm->has_epilogue())
+    if (needs_own_relu || ((call.input(kBias) || has_relu_) && !gemm->has_epilogue()))
       epilogue.emplace(call, has_relu_);
     return {.run = [gemm, epilogue](const Call& step) { run(*gemm, epilogue, step); },
             .scratch_size = gemm->workspace_size(),
@@ -74,8 +74,9 @@ class MatMul {
                   .out = address_of(call.output()),
                   .workspace = device_address(call.raw().scratch)},
                  stream);
-    if (epilogue)
-      epilogue->enqueue(address_of(call.output()), address_of(call.input(kBias)), stream);
+    if (!epilogue) return;
+    const char* const bias = gemm.has_epilogue() ? nullptr : address_of(call.input(kBias));
+    epilogue->enqueue(address_of(call.output()), bias, stream);
   }
 
   bool has_relu_;

@@ -128,8 +128,9 @@ TEST_F(CudaMatMul, KeepsAReluInHalfPrecisionFromTheLibrary) {
   const std::string text =
       "input %a: float16[n, 8] input %b: float16[8, 3] %c = MatMul(%a, %b) %y = Relu(%c) return %y";
   const Model model = model_of(text, strictly_on("CUDA"));
-  EXPECT_EQ(ops_of(model), "upload upload MatMul Max download");
+  EXPECT_EQ(ops_of(model), "upload upload FusedMatMul download");
   EXPECT_TRUE(matches_reference(text, model, random_inputs(model), 1e-3));
+  EXPECT_EQ(count("kernel"), 1);
 }
 
 TEST_F(CudaMatMul, LeavesOtherActivationsToAKernelOfTheirOwn) {
@@ -148,8 +149,14 @@ TEST_F(CudaMatMul, DeclinesWhatTheLibraryCannotMultiply) {
   };
   constexpr StatusCode kCode = StatusCode::kUnimplemented;
   EXPECT_TRUE(is_error(refusal("int32", "CUDA:0"), kCode, "no kernel for DT_INT32"));
-  EXPECT_TRUE(is_error(refusal("bfloat16", "CUDA:1"), kCode, "needs compute capability 8.0"));
   EXPECT_TRUE(is_error(refusal("float32", "CUDA:0", int64_t{1} << 31), kCode, "2^31 rows"));
+}
+
+TEST_F(CudaMatMul, WidensBFloat16OnAGpuThatLacksIt) {
+  const std::string text = product_text("bfloat16", {2, 3}, {3, 2});
+  const Model model = model_of(text, strictly_on("CUDA:1"));
+  EXPECT_THAT(ops_of(model), testing::HasSubstr("Cast MatMul Cast"));
+  EXPECT_TRUE(matches_reference(text, model, random_inputs(model), 1e-2));
 }
 
 TEST_F(CudaMatMul, GivesZerosForNoDepthAndNothingForNoRows) {
