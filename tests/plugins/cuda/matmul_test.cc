@@ -155,7 +155,7 @@ TEST_F(CudaMatMul, DeclinesWhatTheLibraryCannotMultiply) {
 TEST_F(CudaMatMul, WidensBFloat16OnAGpuThatLacksIt) {
   const std::string text = product_text("bfloat16", {2, 3}, {3, 2});
   const Model model = model_of(text, strictly_on("CUDA:1"));
-  EXPECT_THAT(ops_of(model), testing::HasSubstr("Cast MatMul Cast"));
+  EXPECT_TRUE(ops_of(model).ends_with("Cast MatMul Cast download"));
   EXPECT_TRUE(matches_reference(text, model, random_inputs(model), 1e-2));
 }
 
