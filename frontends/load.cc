@@ -46,7 +46,11 @@ std::shared_ptr<const Source> parse_source(std::string_view contents, const std:
 }
 
 Model create_model(const std::shared_ptr<const Source>& source, ModelOptions options) {
-  return unwrap(Model::create(source, tensorflow::completed_options(*source, std::move(options))));
+  const bool was_set = options.jit_compile.has_value();
+  options = tensorflow::completed_options(*source, std::move(options));
+  const auto create = [&] { return unwrap(Model::create(source, options)); };
+  if (was_set || !options.jit_compile) return create();
+  return with_context([] { return "compiled, as the graph asks"; }, create);
 }
 
 }  // namespace

@@ -1,7 +1,5 @@
 #include "frontends/tensorflow/routine.h"
 
-#include <set>
-
 #include "core/error.h"
 
 namespace tenon::tensorflow {
@@ -80,9 +78,9 @@ bool is_variable(const std::string& op) {
 }
 
 bool is_assignment(const std::string& op) {
-  static const auto* const scatters = new std::set<std::string>{
-      "ScatterUpdate", "ScatterAdd", "ScatterSub", "ScatterMul", "ScatterMin", "ScatterMax"};
-  return op.starts_with("Assign") || op.starts_with("ResourceScatter") || scatters->contains(op);
+  const bool scatters = op.starts_with("Scatter") && op != "ScatterNd";
+  return op.starts_with("Assign") || op.starts_with("ResourceScatter") || scatters ||
+         op.ends_with("StridedSliceAssign");
 }
 
 void walk(const Routine& routine, const Visitor& visit) { Walk(visit).through(routine, {}); }

@@ -8,9 +8,11 @@ namespace {
 bool is_switch(const std::string& op) { return op == "Switch" || op == "RefSwitch"; }
 bool is_merge(const std::string& op) { return op == "Merge" || op == "RefMerge"; }
 
+// In TensorFlow the result of an Identity shares the variable's memory, so whatever reads it later
+// sees the assignments in between.
 bool takes_ref(const std::string& op, size_t index) {
-  return is_while(op) || (index == 0 && (is_assignment(op) || op.starts_with("Ref") ||
-                                         op == "IsVariableInitialized"));
+  return is_while(op) || (index == 0 && (is_assignment(op) || is_identity(op) ||
+                                         op == "RefSwitch" || op == "IsVariableInitialized"));
 }
 
 // The results of a routine's steps so far. What follows the side of a Switch that is not taken is

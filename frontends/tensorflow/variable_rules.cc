@@ -26,14 +26,23 @@ Results import_shape(TfNode& n) {
   return n.graph().add_sizes({n.dtype("out_type", DType::int32), {x.rank()}}, x.shape());
 }
 
-// The same op as one that takes the value, but for its attributes.
-Results on_value(TfNode& n, NodeDef def, const Values& more) {
-  const auto rule = all_rules().find(def.op);
-  Values inputs = {read(n), n.input(1)};
+// The result of another op, which takes the variable's value in place of its handle, the node's
+// other inputs and then `more`.
+Value on_value(TfNode& n, NodeDef def, const Values& more = {}) {
+  Values inputs = n.inputs(1);
+  inputs.insert(inputs.begin(), read(n));
   inputs.insert(inputs.end(), more.begin(), more.end());
   def.name = n.def().name;
-  return n.scope().apply({std::move(def), rule != all_rules().end() ? &rule->second : nullptr},
-                         inputs);
+  const Rule* const rule = &all_rules().at(def.op);
+  return n.scope().apply({std::move(def), rule}, inputs).at(0);
+}
+
+// The same with the node's attributes, for that op to read or refuse.
+Value delegated(TfNode& n, const char* op) {
+  NodeDef def{.op = op, .attributes = n.def().attributes};
+  for (const auto& [name, value] : def.attributes) n.ignore(name);
+  def.attributes.erase("use_locking");
+  return on_value(n, std::move(def));
 }
 
 Results import_gather(TfNode& n) {
@@ -65,6 +74,10 @@ Rule combining(const char* op) {
   });
 }
 
+Rule updating_as(const char* op) {
+  return assignment([op](TfNode& n, const Variable& /*variable*/) { return delegated(n, op); });
+}
+
 Rule scattering(const char* kind, bool negates = false) {
   return assignment([kind, negates](TfNode& n, const Variable& variable) {
     const Value old = n.scope().read(variable);
@@ -89,7 +102,7 @@ RuleTable variable_rules() {
       {"ReadVariableOp", read},
       {"VariableShape", import_shape},
       {"ResourceGather", import_gather},
-      {"ResourceGatherNd", [](TfNode& n) { return on_value(n, {.op = "GatherNd"}, {}); }},
+      {"ResourceGatherNd", [](TfNode& n) { return delegated(n, "GatherNd"); }},
       {"DisableCopyOnRead",
        [](TfNode& n) {
          n.resource<Variable>(0);
@@ -102,11 +115,17 @@ RuleTable variable_rules() {
       {"AssignSub", combining("Sub")},
       {"AssignSubVariableOp", combining("Sub")},
   };
-  const RuleTable scatters = {
-      {"ScatterUpdate", scattering("replace")}, {"ScatterAdd", scattering("sum")},
-      {"ScatterSub", scattering("sum", true)},  {"ScatterMul", scattering("prod")},
-      {"ScatterMin", scattering("min")},        {"ScatterMax", scattering("max")}};
-  for (const auto& [op, rule] : scatters) {
+  const RuleTable of_parts = {{"ScatterUpdate", scattering("replace")},
+                              {"ScatterAdd", scattering("sum")},
+                              {"ScatterSub", scattering("sum", true)},
+                              {"ScatterMul", scattering("prod")},
+                              {"ScatterMin", scattering("min")},
+                              {"ScatterMax", scattering("max")},
+                              {"ScatterNdUpdate", updating_as("TensorScatterUpdate")},
+                              {"ScatterNdAdd", updating_as("TensorScatterAdd")},
+                              {"ScatterNdSub", updating_as("TensorScatterSub")},
+                              {"StridedSliceAssign", updating_as("TensorStridedSliceUpdate")}};
+  for (const auto& [op, rule] : of_parts) {
     rules.emplace(op, rule);
     rules.emplace("Resource" + op, rule);
   }

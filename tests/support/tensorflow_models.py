@@ -118,7 +118,8 @@ class Stateful(tf.Module):
     @offer(COUNT, ROWS, calls=[(i32(1), floats(1, 3)), (i32(1), floats(1, 3))])
     def scatters(self, row, update):
         self.rows.scatter_add(tf.IndexedSlices(update, [row]))
-        return self.rows.read_value()
+        self.rows.scatter_nd_sub([[row + 1]], update)
+        return self.rows.read_value(), self.rows.gather_nd([[row, 2]])
 
     @offer(COUNT)
     def may_fail(self, step):
@@ -232,13 +233,15 @@ def save_version_1(folder):
             partitioner=v1.fixed_size_partitioner(3, axis=1),
         )
         inner = tf.nn.relu(rows @ kernel, "inner")
+        with tf.control_dependencies([v1.assign_add(count, tf.shape(rows)[0])]):
+            after = count + count
         signatures = {
             "serving_default": {"y": inner * local, "wide": (rows @ split)[:, ::40]},
             "branches": {"y": tf.cond(flag, lambda: rows + 1, lambda: rows @ kernel)},
             "loops": {
                 "y": tf.map_fn(lambda row: tf.scan(lambda a, b: a * kernel[0, 0] + b, row), rows)
             },
-            "counter": {"count": v1.assign_add(count, tf.shape(rows)[0])},
+            "counter": {"count": after},
         }
         feeds = {"rows": rows, "flag": flag}
         session.run([v1.global_variables_initializer(), v1.local_variables_initializer()])

@@ -134,7 +134,7 @@ def test_assets_are_bound_to_the_folder():
 
 
 def test_a_function_that_must_compile_sets_jit_compile():
-    with pytest.raises(errors.InvalidArgumentError, match="compile"):
+    with pytest.raises(errors.InvalidArgumentError, match=r"as the graph asks.*cannot compile"):
         load("plain", "compiled", device="REFERENCE")
     assert load("plain", "compiled", device="REFERENCE", jit_compile=False)
 
