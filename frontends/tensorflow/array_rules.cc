@@ -263,6 +263,27 @@ Value import_strided_update(TfNode& node) {
                  x.shape());
 }
 
+// The update moves back from its starts as far as it must to fit.
+Value import_dynamic_update(TfNode& node) {
+  Graph& graph = node.graph();
+  const Value x = node.input(0);
+  const Value update = node.input(1);
+  expect_rank(update, "an update", x.rank());
+  expect_shape(node.input(2), "starts", {x.rank()});
+  const Value starts = cast(node.input(2), DType::int64);
+  Value places = dim_value(graph, 0);
+  for (int64_t axis = 0; axis < x.rank(); ++axis) {
+    const Dim room = x.dim(axis) - update.dim(axis);
+    if (!graph.assume_at_most(0, room))
+      invalid("an update of ", to_string(update.shape()), " does not fit ", to_string(x.shape()));
+    const Value start =
+        minimum(emit("Relu", {slice_axis(starts, 0, axis, 1)}), dim_value(graph, room));
+    places = places * dim_value(graph, x.dim(axis)) + start +
+             iota_along(graph, update.dim(axis), axis, x.rank());
+  }
+  return reshape(emit("Scatter", {flat(x), places, update}), x.shape());
+}
+
 Value import_pad(TfNode& node) {
   const Value x = node.input(0);
   const auto [low, high] = margins_input(node, 1, x.rank());
@@ -359,6 +380,7 @@ RuleTable array_rules() {
       {"Slice", import_slice},
       {"StridedSlice", [](TfNode& n) { return subscripted(n, n.input(0)); }},
       {"TensorStridedSliceUpdate", import_strided_update},
+      {"XlaDynamicUpdateSlice", import_dynamic_update},
       {"Pad", import_pad},
       {"PadV2", import_pad},
       {"MirrorPad", import_mirror_pad},

@@ -1,6 +1,7 @@
 // The elementwise ops: arithmetic, logic, casts and activations.
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "core/ops/functions.h"
 #include "frontends/tensorflow/operands.h"
@@ -200,6 +201,24 @@ Value import_leaky_relu(TfNode& node) {
   return select(is_negative(x), x * node.real("alpha", 0.2F), x);
 }
 
+// Winitzki's estimate, which is good to three digits, and then Halley's method. Near 1 the miss is
+// measured by erfc, which does not cancel there.
+Value erfinv(Value x) {
+  using std::numbers::pi;
+  constexpr double kA = 0.147;
+  const Value size = abs(x);
+  const Value rest = -size + 1;
+  const Value logarithm = log(rest * (size + 1));
+  const Value t = logarithm * 0.5 + 2 / (pi * kA);
+  Value y = sqrt(emit("Relu", {sqrt(t * t - logarithm * (1 / kA)) - t}));
+  for (int i = 0; i < (x.dtype() == DType::float64 ? 3 : 2); ++i) {
+    const Value miss = select(less(size, rest), size - emit("Erf", {y}), emit("Erfc", {y}) - rest);
+    const Value step = miss * exp(y * y) * (std::sqrt(pi) / 2);
+    y = y + step / (-(y * step) + 1);
+  }
+  return select(is_zero(rest), scalar_like(x, HUGE_VAL), y) * emit("Sign", {x});
+}
+
 Value selu(Value x) { return elu(x, 1.6732632423543772) * 1.0507009873554805; }
 
 }  // namespace
@@ -239,6 +258,7 @@ RuleTable math_rules() {
       {"Rint", unary(rounded)},
       {"Expm1", formula(expm1)},
       {"Log1p", formula(log1p)},
+      {"Erfinv", formula(erfinv)},
       {"Tan", formula(tan)},
       {"Asin", formula(asin)},
       {"Acos", formula(acos)},

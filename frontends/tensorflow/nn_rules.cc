@@ -185,9 +185,8 @@ auto pool(const char* op) {
 }
 
 // [N, rows, columns, window's rows, window's columns, C]
-Value patches(TfNode& node, const Layout& layout, const Shape& window, double fill) {
+Value patches(TfNode& node, const Layout& layout, Value x, const Shape& window, double fill) {
   Graph& graph = node.graph();
-  Value x = layout.image(0);
   const Sliding windows =
       layout.windows(x.shape(), window, layout.attribute("strides"), layout.attribute("rates"));
   const Shape counts = layout.counts(windows, x.shape());
@@ -203,7 +202,7 @@ Value patches(TfNode& node, const Layout& layout, const Shape& window, double fi
 
 Value import_image_patches(TfNode& node) {
   const Layout layout(node);
-  const Value all = patches(node, layout, to_shape(layout.attribute("ksizes")), 0);
+  const Value all = patches(node, layout, layout.image(0), to_shape(layout.attribute("ksizes")), 0);
   return reshape(all,
                  concatenated(subshape(all.shape(), 0, 3), {product(subshape(all.shape(), 3, 6))}));
 }
@@ -214,8 +213,25 @@ Value import_dilation(TfNode& node) {
   expect_rank(filter, "a filter", 3);
   expect_shape(filter, "a filter", {filter.dim(0), filter.dim(1), layout.image(0).dim(3)});
   if (!is_floating(filter.dtype())) unimplemented(name(filter.dtype()), " is not supported");
-  const Value all = patches(node, layout, subshape(filter.shape(), 0, 2), -HUGE_VAL);
+  const Value all =
+      patches(node, layout, layout.image(0), subshape(filter.shape(), 0, 2), -HUGE_VAL);
   return squeezed(reduce(all + filter, "max", {3, 4}), {3, 4});
+}
+
+// The second result is where in the flattened image, or batch, each maximum is first found.
+Values import_max_pool_with_argmax(TfNode& node) {
+  const Layout layout(node);
+  const Value x = layout.image(0);
+  const Shape window = to_shape(layout.attribute("ksize"));
+  Shape numbered = x.shape();
+  if (!node.flag("include_batch_in_index")) numbered[0] = 1;
+  const Value numbers = reshape(iota(node.graph(), product(numbered)), numbered);
+  const Value values = patches(node, layout, x, window, -HUGE_VAL);
+  const Value largest = reduce(values, "max", {3, 4});
+  const Value places = select(less(values, largest), scalar_like(numbers, HUGE_VAL),
+                              patches(node, layout, numbers, window, HUGE_VAL));
+  const Value firsts = squeezed(reduce(places, "min", {3, 4}), {3, 4});
+  return {squeezed(largest, {3, 4}), cast(firsts, node.dtype("Targmax", DType::int64))};
 }
 
 // A vector, shaped to broadcast along the channels of `x`.
@@ -319,6 +335,7 @@ RuleTable nn_rules() {
       {"MaxPool", pool("MaxPool")},
       {"MaxPoolV2", pool("MaxPool")},
       {"MaxPool3D", pool("MaxPool")},
+      {"MaxPoolWithArgmax", {import_max_pool_with_argmax, {"output", "argmax"}}},
       {"AvgPool", pool("AveragePool")},
       {"AvgPool3D", pool("AveragePool")},
       {"ExtractImagePatches", import_image_patches},

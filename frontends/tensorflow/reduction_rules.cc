@@ -67,7 +67,7 @@ auto arg(const char* kind) {
 Values import_top_k(TfNode& node) {
   const Value x = node.input(0);
   expect_rank_at_least(x, 1);
-  const Dim count = node.op() == "TopK" ? node.required<int64_t>("k") : size_input(node, 1, "k");
+  const Dim count = size_input(node, 1, "k");
   node.ignore("sorted");  // any order will do without it
   const int64_t axis = x.rank() - 1;
   const Value indices =
@@ -101,14 +101,26 @@ auto bound(const char* op) {
   };
 }
 
+// The slices along `axis` as rows. One with a NaN equals no other, so it gets its number as a mark.
+Value with_nan_apart(Value x, int64_t axis) {
+  Ints perm = axis_range(0, x.rank());
+  std::swap(perm[0], perm[axis]);
+  const Shape shape = {x.dim(axis), product(without_axes(x.shape(), {axis}))};
+  const Value rows = cast(reshape(transpose(x, perm), shape), DType::float64);
+  const Value numbers = cast(iota_along(x.graph(), shape[0], 0, 2), DType::float64);
+  const Value marks = select(reduce(equal(rows, rows), "min", {1}), zero_like(rows), numbers);
+  return emit("Concat", {rows, marks}, {{"axis", 1}});
+}
+
 Values import_unique(TfNode& node) {
   const Value x = node.input(0);
   const Ints axes = node.op().ends_with("V2") ? node.ints(1) : Ints();
   if (axes.size() > 1) invalid("expected at most one axis, got [", join(axes), "]");
   if (axes.empty()) expect_rank(x, "an operand", 1);
   const int64_t axis = axes.empty() ? 0 : normalize_axis(axes[0], x.rank());
-  if (is_floating(x.dtype())) node.require(equal(x, x), "NaN among the elements is not supported");
-  const Distinct found = distinct(x, axis, false, node.key("count"));
+  const Distinct found = is_floating(x.dtype())
+                             ? distinct(with_nan_apart(x, axis), 0, false, node.key("count"))
+                             : distinct(x, axis, false, node.key("count"));
   const DType index = node.dtype("out_idx", DType::int32);
   Values results = {gather(x, found.firsts, axis), cast(found.inverse, index)};
   if (node.op().starts_with("UniqueWithCounts")) results.push_back(cast(found.counts, index));
@@ -172,7 +184,6 @@ RuleTable reduction_rules() {
       {"Cumprod", cumulative("prod")},
       {"ArgMax", arg("max")},
       {"ArgMin", arg("min")},
-      {"TopK", {import_top_k, {"values", "indices"}}},
       {"TopKV2", {import_top_k, {"values", "indices"}}},
       {"InTopKV2", import_in_top_k},
       {"LowerBound", bound("Less")},

@@ -153,6 +153,8 @@ CASES = [
     Bad("StridedSlice", V, [1], [0], [-1], shrink_axis_mask=1),
     Case("TensorStridedSliceUpdate", M, [1, 2], [2, 0], [1, -1], -counted(2), shrink_axis_mask=1),
     Case("TensorStridedSliceUpdate", M, [0, 1], [2, 3], [1, 1], f32(0)),
+    Case("XlaDynamicUpdateSlice", X, -counted(1, 2, 2), i32([1, 0, 1])),
+    Case("XlaDynamicUpdateSlice", M, -counted(1, 2), i64([-1, 7])),
     Case("Pad", M, [[1, 0], [2, 1]]),
     Case("Pad", counted(0, 1), parameter([[1, 1], [0, 0]], np.int64)),
     Bad("Pad", M, [[1, -1], [0, 0]]),

@@ -66,6 +66,13 @@ for padding in ("SAME", "VALID"):
             Case("Conv2D", X, W, **window),
             Case("Conv2DBackpropInput", [2, 5, 4, 2], W, normal(2, *counts, 3), **window),
             Case("MaxPool", X, ksize=around(3, 2), **window),
+            Case(
+                "MaxPoolWithArgmax",
+                X.round(),
+                ksize=around(3, 2),
+                include_batch_in_index=padding == "SAME",
+                **window,
+            ),
             Case("AvgPool", X, ksize=around(3, 2), **window),
             Case("ExtractImagePatches", X[:1], ksizes=around(2, 2), rates=around(2, 1), **window),
             Case("Dilation2D", X, other(2, 3, 2), rates=around(2, 1), **window),

@@ -32,6 +32,13 @@ ARITHMETIC = "Add AddV2 Sub Mul RealDiv Maximum Minimum SquaredDifference Atan2"
 COMPARISONS = "Equal NotEqual Less LessEqual Greater GreaterEqual"
 DIVISIONS = "Div FloorDiv TruncateDiv Mod FloorMod TruncateMod"
 
+
+def erfinv(tf, x):
+    """TensorFlow's loses the digits of `x` that 1 + x does not hold."""
+    wide = tf.cast(x, tf.float64)
+    return tf.cast(tf.where(abs(wide) < 1e-9, wide * np.pi**0.5 / 2, tf.math.erfinv(wide)), x.dtype)
+
+
 CASES = [Case(op, SPECIAL, compare="each") for op in FUNCTIONS.split()]
 # Near 0 TensorFlow's own lose their relative accuracy.
 CASES += [Case(op, SPECIAL) for op in ("Elu", "Selu", "Softplus")]
@@ -81,6 +88,13 @@ CASES += [
 CASES += [
     Case("Erfc", np.linspace(-4, 9, 53, dtype=np.float32), compare="each"),
     Case("Erfc", np.linspace(-4, 26, 31), compare="each"),
+    Case(
+        "Erfinv",
+        f32([-1, -0.9999999, -0.7, -1e-20, 0, 1e-4, 0.3, 0.5, 0.99, 1]),
+        like=erfinv,
+        compare="each",
+    ),
+    Case("Erfinv", np.array([-1 + 2**-40, -0.25, 0.75]), compare="each"),
     Case("LeakyRelu", normal(6), alpha=1.5),
     Refused("complex64 is not supported", "Tan", COMPLEX),
     Case("Complex", normal(2, 1), other(3)),
