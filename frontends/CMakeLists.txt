@@ -27,6 +27,10 @@ target_link_libraries(tenon_frontends PUBLIC tenon
 add_library(Tenon::tenon ALIAS tenon_frontends)
 
 add_subdirectory(conformance)
+# A wheel has no place for it.
+if(NOT SKBUILD)
+  add_subdirectory(libtensorflow)
+endif()
 
 add_executable(tenon_cli
   cli/check_command.cc

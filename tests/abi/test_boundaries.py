@@ -58,6 +58,8 @@ def owner(include):
     for folder in ("plugin_api", "core", "frontends"):
         if (ROOT / folder / "include" / include).exists():
             return folder
+    if (ROOT / "frontends" / "libtensorflow" / "include" / include).exists():
+        return "frontends"
     return include.split("/")[0]
 
 
