@@ -30,6 +30,11 @@ Values sigmoid(const Values& in, const Attrs& /*attrs*/) {
   return {cast(1 / (exp(-widened(in[0])) + 1), in[0].dtype())};
 }
 
+Values swish(const Values& in, const Attrs& /*attrs*/) {
+  const Value x = widened(in[0]);
+  return {cast(x / (exp(-x) + 1), in[0].dtype())};
+}
+
 Values gelu(const Values& in, const Attrs& /*attrs*/) {
   const Value x = widened(in[0]);
   const Value erf = emit("Erf", {x * (1 / std::numbers::sqrt2)});
@@ -97,6 +102,7 @@ std::vector<OpDef> activation_ops() {
       activation<Domain::kNumbers>("Relu", relu),
       activation("Clip", clip, {required<double>("min"), required<double>("max")}),
       activation("Sigmoid", sigmoid),
+      activation("Swish", swish),
       activation("Gelu", gelu),
       activation("GeluTanh", gelu_tanh),
       {.name = "Erfc",

@@ -28,9 +28,18 @@ Shape masked_shape(const Shape& scores, Value mask) {
   return broadcast_shapes(mask.graph(), scores, mask.shape());
 }
 
+// Whether the mask says which scores to keep, and is not added to them.
+bool selects(const Attrs& attrs) { return attrs.find("fill") != nullptr; }
+
 Types infer_attention(const Node& node) {
   Graph& graph = *node.graph;
-  const DType dtype = expect_dtype(node.inputs, Domain::kFloats);
+  Values floats = node.inputs;
+  if (selects(node.attrs)) {
+    if (floats[3].dtype() != DType::bool_)
+      invalid("expected a mask of bool, got ", to_string(floats[3].type()));
+    floats.pop_back();
+  }
+  const DType dtype = expect_dtype(floats, Domain::kFloats);
   expect_rank_at_least(node.inputs[0], 3);
   const int64_t rank = node.inputs[0].rank();
   const auto heads_first = [&](int input, const char* flag) {
@@ -79,8 +88,14 @@ Values attention(const Values& in, const Attrs& attrs) {
   const Value q = ordered(scaled(in[0], "q_scale"), "q_heads_first");
   const Value k = ordered(scaled(in[1], "k_scale"), "k_heads_first");
   Value scores = scaled(emit("MatMul", {q, k}, {{"transpose_b", true}}), "scale");
-  if (in[3]) scores = scores + in[3];
-  const Value weights = emit("Softmax", {scores}, {{"axis", rank - 1}});
+  if (selects(attrs)) {
+    scores = select(in[3], scores, scalar_like(scores, attrs.get<double>("fill")));
+  } else if (in[3]) {
+    scores = scores + in[3];
+  }
+  Value weights = emit("Softmax", {scores}, {{"axis", rank - 1}});
+  if (selects(attrs) && attrs.get<bool>("zeroes_masked"))
+    weights = select(in[3], weights, scalar_like(weights, 0));
   const Value v = ordered(in[2], "v_heads_first");
   return {ordered(emit("MatMul", {weights, v}), "result_heads_first")};
 }
@@ -156,7 +171,11 @@ std::vector<OpDef> attention_ops() {
   OpDef safe = plain;
   safe.name = "SafeAttention";
   safe.decompose = safe_attention;
-  return {plain, safe};
+  OpDef masked = plain;
+  masked.name = "MaskedAttention";
+  masked.num_optional = 0;
+  masked.attrs.insert(masked.attrs.end(), {required<double>("fill"), {"zeroes_masked", false}});
+  return {plain, safe, masked};
 }
 
 }  // namespace tenon

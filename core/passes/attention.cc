@@ -16,7 +16,9 @@ namespace {
 
 constexpr std::array kOrderFlags = {"q_heads_first", "k_heads_first", "v_heads_first"};
 
-bool is_attention(Value value) { return value.is("Attention") || value.is("SafeAttention"); }
+bool is_attention(Value value) {
+  return value.is("Attention") || value.is("SafeAttention") || value.is("MaskedAttention");
+}
 
 struct Scaled {
   Value operand;
@@ -114,7 +116,7 @@ bool broadcasts_batches(Value matmul) {
 // matmul(softmax(scores + mask), v), where `mask` may be absent. `absorbed` has the nodes that come
 // after `scores`.
 Value try_attention(const char* op, Value root, Value scores, Value mask, const Uses& uses,
-                    Values absorbed) {
+                    Values absorbed, const Attrs& own = {}) {
   const Scaled scaled = as_scaled(scores).value_or(Scaled{scores});
   const Value product = scaled.operand;
   if (!product.is("MatMul") || uses(scores) > 1 || uses(product) > 1 || product.is_constant() ||
@@ -134,12 +136,12 @@ Value try_attention(const char* op, Value root, Value scores, Value mask, const 
   std::ranges::sort(absorbed, {}, &Value::id);
   inherit_sources(absorbed);
   return emit(op, {q->input(), k->input(), v->input(), mask},
-              {{"scale", scaled.scale},
-               {"q_scale", q->scale},
-               {"k_scale", k->scale},
-               {"q_heads_first", q->is_heads_first()},
-               {"k_heads_first", k->is_heads_first()},
-               {"v_heads_first", v->is_heads_first()}});
+              own.with({{"scale", scaled.scale},
+                        {"q_scale", q->scale},
+                        {"k_scale", k->scale},
+                        {"q_heads_first", q->is_heads_first()},
+                        {"k_heads_first", k->is_heads_first()},
+                        {"v_heads_first", v->is_heads_first()}}));
 }
 
 // The w of select(isnan(w), 0, w), which is how PyTorch keeps a fully masked row from being NaN.
@@ -149,6 +151,58 @@ Value before_zeroing_nan(Value weights, const Uses& uses) {
   const Match match(formula, weights, uses);
   // The formula itself reads it three times.
   return match && match[w].type() == weights.type() && uses(match[w]) <= 3 ? match[w] : Value();
+}
+
+// The same condition, but not spread over axes along which it does not change.
+Value without_broadcasts(Value condition, int depth = 0) {
+  constexpr int kMaxDepth = 4;
+  if (condition.is("Broadcast")) return condition.node().inputs[0];
+  if (!condition.is("And") || depth == kMaxDepth) return condition;
+  const Value a = without_broadcasts(condition.node().inputs[0], depth + 1);
+  const Value b = without_broadcasts(condition.node().inputs[1], depth + 1);
+  if (scalar_literal(a) == 1.0) return b;
+  if (scalar_literal(b) == 1.0) return a;
+  return Values{a, b} == condition.node().inputs ? condition : emit("And", {a, b});
+}
+
+// matmul(softmax(select(keep, scores, fill)), v) = MaskedAttention(q, k, v, keep), also where the
+// weights are select(keep, softmax(...), 0)
+Value recognise_masked_attention(Value root, const Uses& uses) {
+  static const Pattern keep;
+  static const Pattern scores;
+  static const Pattern fill = any_number();
+  static const Pattern logits("Select", {keep, scores, fill});
+  static const Pattern weights("Softmax", {logits});
+  static const Pattern plain_formula("MatMul", {weights, Pattern()});
+  static const Pattern zeroed_formula("MatMul", {Pattern("Select", {keep, weights, 0}), Pattern()});
+  const Match plain(plain_formula, root, uses);
+  const Match match = plain ? plain : Match(zeroed_formula, root, uses);
+  if (!match || root.rank() < 3 || root.node().attr<bool>("transpose_a") ||
+      broadcasts_batches(root) || match[weights].node().attr<int64_t>("axis") != root.rank() - 1 ||
+      !keeps_size(match[scores].shape(), root.node().inputs[0].shape(), root.rank())) {
+    return {};
+  }
+  return try_attention("MaskedAttention", root, match[scores], without_broadcasts(match[keep]),
+                       uses, {match[logits], match[weights], root.node().inputs[0]},
+                       {{"fill", *scalar_literal(match[fill])}, {"zeroes_masked", !plain}});
+}
+
+// transpose(matmul(a, b)) = matmul(transpose(b), transpose(a)), as where an einsum names the keys
+// before the queries. Weights stay on their side, where a kernel packs them.
+Value swap_product(Value root, const Uses& uses) {
+  if (!root.is("Transpose")) return {};
+  const Value product = root.node().inputs[0];
+  if (!product.is("MatMul") || uses(product) > 1) return {};
+  const Node& node = product.node();
+  Ints swap = axis_range(0, root.rank());
+  std::iter_swap(swap.end() - 1, swap.end() - 2);
+  if (root.node().attr<Ints>("perm") != swap ||
+      std::ranges::any_of(node.inputs, &Value::is_constant))
+    return {};
+  inherit_sources({product});
+  return rebuild(product, {node.inputs[1], node.inputs[0]},
+                 {{"transpose_a", !node.attr<bool>("transpose_b")},
+                  {"transpose_b", !node.attr<bool>("transpose_a")}});
 }
 
 // matmul(softmax(matmul(q * a, transpose(k * b)) * c + mask), v) = Attention(q, k, v, mask)
@@ -236,8 +290,8 @@ Value share_grouped_heads(Value root, const Uses& /*uses*/) {
 }  // namespace
 
 Rules attention_rules() {
-  return {recognise_attention, absorb_result_transpose, absorb_operand_transpose,
-          share_grouped_heads};
+  return {recognise_attention,     recognise_masked_attention, swap_product,
+          absorb_result_transpose, absorb_operand_transpose,   share_grouped_heads};
 }
 
 }  // namespace tenon

@@ -39,12 +39,18 @@ Rule activation_rule(const char* op, const Pattern& x, const std::vector<Pattern
   };
 }
 
-// x * (1 + erf(x / sqrt(2))) / 2 = Gelu(x)
+// x * (1 + erf(x / sqrt(2))) / 2 = x * erfc(-x / sqrt(2)) / 2 = Gelu(x)
 Rule gelu_rule() {
   const Pattern x;
-  const auto gate = [](const Pattern& scaled) { return Pattern("Erf", {scaled}) + 1; };
-  return activation_rule("Gelu", x,
-                         gated(x, {gate(x / std::numbers::sqrt2), gate(x * std::sqrt(0.5))}));
+  const Pattern negated("Neg", {x});
+  const double root = std::numbers::sqrt2;
+  std::vector<Pattern> gates;
+  for (const Pattern& scaled : {x / root, x * std::sqrt(0.5)})
+    gates.push_back(Pattern("Erf", {scaled}) + 1);
+  for (const Pattern& scaled :
+       {negated / root, negated * std::sqrt(0.5), x / -root, x * -std::sqrt(0.5)})
+    gates.push_back(Pattern("Erfc", {scaled}));
+  return activation_rule("Gelu", x, gated(x, gates));
 }
 
 // x * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x^3))) / 2 = GeluTanh(x)
@@ -52,6 +58,12 @@ Rule gelu_tanh_rule() {
   const Pattern x;
   const Pattern inner = (x + x * x * x * 0.044715) * std::sqrt(2 / std::numbers::pi);
   return activation_rule("GeluTanh", x, gated(x, {Pattern("Tanh", {inner}) + 1}));
+}
+
+// x * sigmoid(x) = Swish(x)
+Rule swish_rule() {
+  const Pattern x;
+  return activation_rule("Swish", x, {x * Pattern("Sigmoid", {x})});
 }
 
 // min(max(x, low), high) = Clip(x)
@@ -71,44 +83,6 @@ Rule clip_rule() {
     match->absorb();
     return emit("Clip", {(*match)[x]}, {{"min", least}, {"max", most}});
   };
-}
-
-// (x - mean(x)) / sqrt(mean((x - mean(x))^2) + epsilon) = LayerNorm(x), over the last axis
-Rule layer_norm_rule() {
-  const Pattern x;
-  const Pattern epsilon = any_number();
-  const Pattern mean("Mean", {x});
-  const Pattern centred = x - mean;
-  const Pattern variance("Mean", {centred * centred});
-  const Pattern formula = centred / Pattern("Sqrt", {variance + epsilon});
-  return [=](Value root, const Uses& uses) -> Value {
-    const std::optional<Match> match = match_any({formula}, x, root, uses);
-    const auto over_last_axis = [&](const Pattern& pattern) {
-      return (*match)[pattern].node().attr<Ints>("axes") == Ints{root.rank() - 1};
-    };
-    if (!match || !over_last_axis(mean) || !over_last_axis(variance)) return {};
-    match->absorb();
-    return emit("LayerNorm", {(*match)[x]}, {{"epsilon", *scalar_literal((*match)[epsilon])}});
-  };
-}
-
-// LayerNorm(x) * scale = LayerNorm(x, scale);  LayerNorm(x, scale) + shift = LayerNorm(x, scale,
-// shift)
-Value join_layer_norm_affine(Value root, const Uses& uses) {
-  if (!root.is("Mul") && !root.is("Add")) return {};
-  const int slot = root.is("Mul") ? 1 : 2;
-  for (const int side : {0, 1}) {
-    const Value norm = root.node().inputs[side];
-    const Value other = root.node().inputs[1 - side];
-    if (!norm.is("LayerNorm") || uses(norm) > 1 || norm.type() != root.type()) continue;
-    Values inputs = norm.node().inputs;
-    const Shape row = {norm.dim(-1)};
-    if (inputs[slot] || inputs[2] || other.shape() != with_rank(row, other.rank())) continue;
-    inherit_sources({norm});
-    inputs[slot] = reshape(other, row);
-    return rebuild(norm, inputs);
-  }
-  return {};
 }
 
 // reshape(transpose(reshape(x))) = transpose(x), where the reshapes only join and part the batches
@@ -157,6 +131,25 @@ Value unflatten_matmul(Value root, const Uses& uses) {
   return plain ? y : y + match[bias];
 }
 
+// reshape(matmul(x, w)) + bias = reshape(matmul(x, w) + bias), where the bias covers the axes into
+// which the reshape parts the columns
+Value hoist_bias(Value root, const Uses& uses) {
+  static const Pattern matmul([](Value value) { return value.is("MatMul"); });
+  static const Pattern parted("Reshape", {matmul});
+  static const Pattern bias = any_constant();
+  static const Pattern formula = parted + bias;
+  const Match match(formula, root, uses);
+  if (!match || uses(match[matmul]) > 1 || match[parted].type() != root.type()) return {};
+  const Shape own = with_rank(match[bias].shape(), root.rank());
+  const int64_t first =
+      std::ranges::find_if(own, [](const Dim& dim) { return dim != 1; }) - own.begin();
+  const Dim& columns = match[matmul].dim(-1);
+  if (product(own) != columns ||
+      subshape(own, first, root.rank()) != subshape(root.shape(), first, root.rank()))
+    return {};
+  return reshape(match[matmul] + reshape(match[bias], {columns}), root.shape());
+}
+
 }  // namespace
 
 // max(x, 0) = Relu(x)
@@ -166,14 +159,8 @@ Rule relu_rule() {
 }
 
 Rules composite_rules() {
-  return {gelu_rule(),
-          gelu_tanh_rule(),
-          relu_rule(),
-          clip_rule(),
-          layer_norm_rule(),
-          join_layer_norm_affine,
-          join_batched_transpose,
-          unflatten_matmul};
+  return {gelu_rule(), gelu_tanh_rule(),       swish_rule(),     relu_rule(),
+          clip_rule(), join_batched_transpose, unflatten_matmul, hoist_bias};
 }
 
 }  // namespace tenon

@@ -43,8 +43,9 @@ std::unique_ptr<Graph> run_passes(const Graph& graph, const Placer& placer, bool
   };
   if (debugger.dumps()) debugger.dump("0_traced.txt", to_text(graph, true));
   if (optimize) {
-    improve("composites", algebra_rules() + quantization_rules() + composite_rules());
-    improve("scales_and_attention", scale_folding_rules() + attention_rules());
+    improve("composites",
+            algebra_rules() + quantization_rules() + composite_rules() + layer_norm_rules());
+    improve("scales_and_attention", padding_rules() + scale_folding_rules() + attention_rules());
     run("placement", counted("widening", {widening_rule(placer)}, debugger) + Rules{legalize});
     improve("transposes", algebra_rules() + transpose_sinking_rules());
     improve("epilogues", Rules{relu_rule(), requantization_rule(placer)} + epilogue_rules(placer));

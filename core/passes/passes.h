@@ -15,6 +15,10 @@ Rules algebra_rules();
 Rules composite_rules();
 // One of those, for a Relu that was decomposed for a device which takes it only as an epilogue.
 Rule relu_rule();
+// Recognises layer norms, with their scales and shifts.
+Rules layer_norm_rules();
+// Makes zeros around an image the padding of the convolution or pool that reads it.
+Rules padding_rules();
 // Makes products read quantised operands as they are, and moves Dequantize after what picks or
 // rearranges constant codes.
 Rules quantization_rules();

@@ -51,6 +51,9 @@ class Match {
   explicit operator bool() const { return matched_; }
   Value operator[](const Pattern& pattern) const { return values_.at(pattern.part_.get()); }
 
+  // Whether the pattern is a part of the formula that matched.
+  bool has(const Pattern& pattern) const { return values_.contains(pattern.part_.get()); }
+
   // Makes the nodes that are added next stand for the matched ones. Call it when the rule fires.
   void absorb() const { inherit_sources(inner_values()); }
 

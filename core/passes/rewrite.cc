@@ -56,6 +56,9 @@ class Round {
       results = graph_->add_node(*node.op, inputs, node.attrs);
       uses_.extend(*graph_, 0);
       if (results.size() == 1) results[0] = apply_rules(results[0]);
+    } else if (!inputs.empty()) {
+      // The operands have lost a reader, which a rule may have been waiting for.
+      changed_ = true;
     }
     for (int i = 0; i < std::ssize(results); ++i) record(node.output(i), results[i]);
   }

@@ -36,6 +36,7 @@ constexpr auto kFunctions = std::to_array<Function>({
     {"Relu", kExact, kWide},
     {"Clip", kExact, kWide, kAbsent, "min = -1.5, max = 6"},
     {"Sigmoid", kFormula, kWide},
+    {"Swish", kFormula, kWide},
     {"Gelu", kFormula, kWide},
     {"GeluTanh", kFormula, kWide},
     {"Erfc", kFormula, kWide},

@@ -26,7 +26,7 @@ inline void add_epilogues(const Form& form, const std::string& result, const Ope
   forms.push_back(fused(form, prefix + "bias", {bias}, ""));
   forms.back().is_basic = !bias.is_constant;
   forms.push_back(fused(form, prefix + "residual", {{"", Fill::kAbsent}, {result}}, ""));
-  for (const char* activation : {"Relu", "Clip", "Sigmoid", "Tanh", "Gelu", "GeluTanh"})
+  for (const char* activation : {"Relu", "Clip", "Sigmoid", "Swish", "Tanh", "Gelu", "GeluTanh"})
     forms.push_back(fused(form, prefix + absl::AsciiStrToLower(activation), {}, activation));
   forms.push_back(fused(form, prefix + "all_stages", {bias, {result}}, "Relu"));
 }

@@ -111,12 +111,25 @@ void add_attentions(const char* op, std::vector<Form>& forms) {
   for (size_t i = first; i < forms.size(); ++i) forms[i].op = op;
 }
 
+void add_masked_attentions(std::vector<Form>& forms) {
+  const auto add = [&](const char* name, const char* mask, const char* attrs) {
+    const Operand keep = {.dims = mask, .dtype = DType::bool_};
+    forms.push_back(attention(name, {{"b, 3, q, d"}, {"b, 3, k, d"}, {"b, 3, k, e"}, keep}, attrs));
+    forms.back().op = "MaskedAttention";
+  };
+  add("mask", "b, 3, q, k", "scale = 0.25, fill = -2");
+  forms.back().is_basic = true;
+  add("zeroed_keys", "b, 1, 1, k", "scale = 0.25, fill = -1000, zeroes_masked = true");
+  add("zeroed_queries", "q, 1", "scale = 0.25, fill = -1000, zeroes_masked = true");
+}
+
 }  // namespace
 
 std::vector<Form> product_forms() {
   std::vector<Form> forms;
   add_matmuls(forms);
   for (const char* op : {"Attention", "SafeAttention"}) add_attentions(op, forms);
+  add_masked_attentions(forms);
   return forms;
 }
 

@@ -14,6 +14,7 @@ Activation Activation::of(const plugin::Call& call) {
   if (name == "Gelu") return {kGelu};
   if (name == "GeluTanh") return {kGeluTanh};
   if (name == "Sigmoid") return {kSigmoid};
+  if (name == "Swish") return {kSwish};
   if (name == "Tanh") return {kTanh};
   plugin::decline("no epilogue for " + std::string(name));
 }

@@ -9,7 +9,7 @@
 namespace tenon::cpu {
 
 struct Activation {
-  enum Kind { kNone, kRelu, kClip, kGelu, kGeluTanh, kSigmoid, kTanh };
+  enum Kind { kNone, kRelu, kClip, kGelu, kGeluTanh, kSigmoid, kSwish, kTanh };
 
   // Declines one that it does not know.
   static Activation of(const plugin::Call& call);

@@ -73,6 +73,8 @@ class BoundAttention {
                .value_size = v_.size(),
                .q_scale = static_cast<float>(call.real("q_scale")),
                .scale = static_cast<float>(call.real("scale")),
+               .fill = call.has_attr("fill") ? static_cast<float>(call.real("fill")) : 0,
+               .zeroes_masked = call.has_attr("zeroes_masked") && call.flag("zeroes_masked"),
                .is_safe = is_safe},
         k_scale_(static_cast<float>(call.real("k_scale"))),
         blocks_((q_.length() + kAttentionBlockQueries - 1) / kAttentionBlockQueries),
@@ -111,6 +113,7 @@ class BoundAttention {
     const auto input = [&](int index) { return call.input(index).data<const float>(); };
     float* k_copy = scratch + sizes_.scratch_size();
     float* v_copy = k_copy + k_copy_size_;
+    const Operand mask = call.input(3);
     AttentionBlock block = sizes_;
     for (int64_t task = begin; task < end; ++task) {
       const int64_t head = task / blocks_;
@@ -123,7 +126,11 @@ class BoundAttention {
       }
       block.queries = std::min(kAttentionBlockQueries, q_.length() - first);
       block.q = q_.rows(input(0), all, head, first);
-      if (call.input(3)) block.mask = mask_.rows(input(3), all, head, first);
+      if (mask && mask.dtype() == TENON_DT_BOOL) {
+        block.keep = mask_.rows(mask.data<const bool>(), all, head, first);
+      } else if (mask) {
+        block.mask = mask_.rows(input(3), all, head, first);
+      }
       block.result = result_.rows(call.output().data<float>(), all, head, first);
       attend(block, scratch);
     }
@@ -158,8 +165,10 @@ struct Attention {
 }  // namespace
 
 void add_attention_kernel(Registrar& registrar) {
-  registrar.add_kernel<Attention<false>>(
-      {.op = "Attention", .name = "blocked_attention", .dtype = TENON_DT_FLOAT});
+  for (const char* op : {"Attention", "MaskedAttention"}) {
+    registrar.add_kernel<Attention<false>>(
+        {.op = op, .name = "blocked_attention", .dtype = TENON_DT_FLOAT});
+  }
   registrar.add_kernel<Attention<true>>(
       {.op = "SafeAttention", .name = "blocked_attention", .dtype = TENON_DT_FLOAT});
 }

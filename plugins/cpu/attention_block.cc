@@ -129,7 +129,22 @@ void multiply(const Product& product) {
 
 // `scores` is [keys, kWidth].
 template <int64_t kWidth>
-void add_mask(const AttentionBlock& block, float* scores) {
+void replace_masked(const AttentionBlock& block, float value, float* scores) {
+  for (int64_t key = 0; key < block.keys; ++key) {
+    const bool* keep = block.keep.data + key * block.mask_step;
+    float* row = scores + key * kWidth;
+    if (block.keep.stride == 0) {
+      if (!*keep) std::fill_n(row, kWidth, value);
+    } else {
+      for (int64_t i = 0; i < block.queries; ++i)
+        row[i] = keep[i * block.keep.stride] ? row[i] : value;
+    }
+  }
+}
+
+template <int64_t kWidth>
+void apply_mask(const AttentionBlock& block, float* scores) {
+  if (block.keep.data != nullptr) replace_masked<kWidth>(block, block.fill, scores);
   if (block.mask.data == nullptr) return;
   for (int64_t key = 0; key < block.keys; ++key) {
     const float* mask = block.mask.data + key * block.mask_step;
@@ -202,8 +217,9 @@ void attend_in_lanes(const AttentionBlock& block, float* scratch) {
                       .rows = block.keys,
                       .depth = block.key_size,
                       .scale = block.scale});
-  add_mask<kWidth>(block, scores);
+  apply_mask<kWidth>(block, scores);
   softmax<kVectors>(scores, block.keys, block.is_safe);
+  if (block.zeroes_masked) replace_masked<kWidth>(block, 0, scores);
   // The values are read down their columns, so they are taken in runs that stay in the cache.
   const int64_t run = std::max(kFewestKeysInRun, kCachedFloats / (block.value_size + kWidth));
   for (int64_t key = 0; key < block.keys; key += run) {
@@ -270,10 +286,11 @@ void attend_singly(const AttentionBlock& block, float* scratch) {
   for (int64_t key = 0; key < whole; key += kKeysAtOnce)
     score_keys<kKeysAtOnce>(block, q, key, scores);
   for (int64_t key = whole; key < block.keys; ++key) score_keys<1>(block, q, key, scores);
-  add_mask<1>(block, scores);
+  apply_mask<1>(block, scores);
   const int64_t vectors = (block.keys + kLanes - 1) / kLanes;
   std::fill(scores + block.keys, scores + vectors * kLanes, kMinusInfinity);
   softmax<1, true>(scores, vectors, block.is_safe);
+  if (block.zeroes_masked) replace_masked<1>(block, 0, scores);
   std::fill_n(block.result.data, block.value_size, 0.0F);
   float* part = scores + vectors * kLanes;
   for (int64_t key = 0; key < block.keys;) {
@@ -295,6 +312,7 @@ void attend_block(const AttentionBlock& block, float* scratch) {
     part.queries = left < kFewestQueries ? 1 : std::min(left, 2 * kLanes);
     part.q.data = block.q[first];
     part.mask.data = block.mask[first];
+    part.keep.data = block.keep[first];
     part.result.data = block.result[first];
     if (part.queries == 1) {
       attend_singly(part, scratch);

@@ -26,6 +26,7 @@ struct AttentionBlock {
   Rows<const float> k;     // [keys, key_size]
   Rows<const float> v;     // [keys, value_size]
   Rows<const float> mask;  // may be null; its stride is 0 if all queries share a row
+  Rows<const bool> keep;   // likewise; where it is false, the score is `fill`
   int64_t mask_step;       // from key to key: 1, or 0 if they share an element
   Rows<float> result;      // [queries, value_size]
   int64_t queries;         // at most kAttentionBlockQueries
@@ -34,7 +35,9 @@ struct AttentionBlock {
   int64_t value_size;
   float q_scale;
   float scale;
-  bool is_safe;  // weights that are NaN count as 0
+  float fill;
+  bool zeroes_masked;  // where `keep` is false, so is the weight 0
+  bool is_safe;        // weights that are NaN count as 0
 };
 
 // No size may be 0.

@@ -73,6 +73,8 @@ algorithm algorithm_of(Activation::Kind kind) {
       return algorithm::eltwise_gelu_tanh;
     case Activation::kSigmoid:
       return algorithm::eltwise_logistic;
+    case Activation::kSwish:
+      return algorithm::eltwise_swish;
     case Activation::kTanh:
       return algorithm::eltwise_tanh;
     case Activation::kNone:
@@ -141,7 +143,8 @@ dnnl::primitive_attr Epilogue::attributes() const {
   if (has_residual_) stages.append_sum(1);
   if (activation_.kind != Activation::kNone) {
     const bool clips = activation_.kind == Activation::kClip;
-    const float alpha = clips ? activation_.low : 0;
+    const float slope = activation_.kind == Activation::kSwish ? 1 : 0;
+    const float alpha = clips ? activation_.low : slope;
     const float beta = clips ? activation_.high : 0;
 #if DNNL_VERSION_MAJOR >= 3
     stages.append_eltwise(algorithm_of(activation_.kind), alpha, beta);

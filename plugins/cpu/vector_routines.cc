@@ -92,6 +92,10 @@ HWY_INLINE Vector vector_sigmoid(Vector x) {
   return hn::Div(all(1), hn::Add(vector_exp(hn::Neg(x)), all(1)));
 }
 
+HWY_INLINE Vector vector_swish(Vector x) {
+  return hn::Div(x, hn::Add(vector_exp(hn::Neg(x)), all(1)));
+}
+
 // x * (1 + gate) / 2
 HWY_INLINE Vector gated(Vector x, Vector gate) {
   return hn::Mul(hn::Mul(x, all(0.5F)), hn::Add(gate, all(1)));
@@ -216,6 +220,8 @@ void activate_values(const Activation& activation, float* values, int64_t count)
       return map<of_first<vector_gelu_tanh>, 0>(&operand, values, count);
     case Activation::kSigmoid:
       return map<of_first<vector_sigmoid>, 0>(&operand, values, count);
+    case Activation::kSwish:
+      return map<of_first<vector_swish>, 0>(&operand, values, count);
     case Activation::kTanh:
       return map<of_first<vector_tanh>, 0>(&operand, values, count);
     case Activation::kRelu:

@@ -60,8 +60,8 @@ class CpuLayers : public testing::Test {
   }
 
   std::mt19937 random{0};
-  std::vector<std::string> activations = {"",        "Relu", "Gelu", "GeluTanh",
-                                          "Sigmoid", "Tanh", "Clip"};
+  std::vector<std::string> activations = {"",        "Relu",  "Gelu", "GeluTanh",
+                                          "Sigmoid", "Swish", "Tanh", "Clip"};
 };
 
 TEST_F(CpuLayers, Convolutions) {

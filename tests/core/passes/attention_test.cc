@@ -248,6 +248,68 @@ TEST(SafeAttention, NanAndInfinitiesLandAsInTheFormula) {
   }
 }
 
+TEST(AttentionRules, AProductWithTheKeysFirstIsSwapped) {
+  const std::string text = edited(square, {{"%product = MatMul(%q, %k) {transpose_b = true}", R"(
+      %flipped = MatMul(%k, %q) {transpose_b = true}
+      %product = Transpose(%flipped) {perm = [0, 2, 1]})"}});
+  EXPECT_TRUE(
+      becomes(text, square_inputs + "%y = Attention(%q, %k, %v, %mask) {scale = 0.5} return %y"));
+  EXPECT_TRUE(stays(edited(text, {{"[0, 2, 1]", "[1, 0, 2]"}})));
+  EXPECT_TRUE(stays(text + ", %flipped"));
+}
+
+// Keras's two ways. The fill is small, so that zeroing the weights makes a difference.
+const Edits to_selection = {{"%mask: float32", "%mask: bool"},
+                            {"Add(%scores, %mask)", "Select(%mask, %scores, float32[]{-1})"}};
+const std::string selected = edited(square, to_selection);
+const std::string zeroed = edited(selected, {{"%y = MatMul(%weights", R"(
+    %zeroed = Select(%mask, %weights, float32[]{0})
+    %y = MatMul(%zeroed)"}});
+
+TEST(AttentionRules, AMaskThatSelectsScores) {
+  const auto fused = [](const char* more) {
+    return cat(edited(square_inputs, {to_selection[0]}),
+               "%y = MaskedAttention(%q, %k, %v, %mask) {scale = 0.5, fill = -1", more,
+               "} return %y");
+  };
+  EXPECT_TRUE(becomes(selected, fused("")));
+  EXPECT_TRUE(becomes(zeroed, fused(", zeroes_masked = true")));
+  const std::string spread = edited(selected, {{"%logits = Select(%mask", R"(
+      %all = Broadcast(bool[]{1}) {shape = [3, 3, 3]}
+      %both = And(%all, %mask)
+      %logits = Select(%both)"}});
+  const Edits any_batch = {{"[3, 3, 3]", "[b, 3, 3]"}};
+  EXPECT_TRUE(becomes(edited(spread, any_batch), edited(fused(""), any_batch)));
+  for (const char* inner : {"%scores", "%logits", "%weights", "%zeroed"})
+    EXPECT_TRUE(stays(cat(zeroed, ", ", inner)));
+  const Edits misses = {{"float32[]{0}", "float32[]{1}"},
+                        {"float32[]{-1}", "float32[3]{-1, -2, -3}"},
+                        {"%scores, float32[]{-1}", "float32[]{-1}, %scores"},
+                        {"%zeroed = Select(%mask", "%other = Not(%mask) %zeroed = Select(%other"},
+                        {"axis = 2", "axis = 1"},
+                        {"%mask: bool[", "%mask: bool[2, 1, "}};
+  for (const auto& miss : misses) EXPECT_TRUE(stays(edited(zeroed, {miss}))) << miss.second;
+}
+
+TEST(MaskedAttention, NanAndInfinitiesLandAsInTheFormula) {
+  std::mt19937 random(0);
+  for (const std::string& formula : {selected, zeroed}) {
+    for (const char* mask : {"bool[n, 3]", "bool[3, 1, 3]", "bool[n, 1]"}) {
+      const std::string text =
+          edited(formula, {{"%q: float32[3, 3", "%q: float32[3, n"}, {"bool[3, 3]", mask}});
+      const Model kernel = model_of(text, {.device = "CPU"});
+      EXPECT_EQ(ops_of(kernel), "MaskedAttention");
+      for (int size = 1; size < 20; ++size) {
+        const std::vector<Tensor> inputs = random_inputs(kernel, size, size);
+        const Tensor& spoilt = inputs[random() % 3];
+        set_element(spoilt, static_cast<int64_t>(random() % spoilt.size()),
+                    size % 2 == 0 ? NAN : HUGE_VAL);
+        EXPECT_TRUE(matches_reference(text, kernel, inputs)) << mask << size;
+      }
+    }
+  }
+}
+
 const std::string grouped = R"(
     input %q: float32[b, 6, n, 4]  input %k: float32[b, 2, 1, m, 4]  input %v: float32[b, 2, 1, m, 4]
     input %mask: float32[b, 1, 1, m]
@@ -291,6 +353,8 @@ TEST(AttentionOp, RefusesOperandsThatDoNotFit) {
     return is_invalid([&] { graph_of(edited(text, edits)); }, reason);
   };
   EXPECT_TRUE(refuses({{"float32", "int32"}}, "floating-point"));
+  EXPECT_TRUE(refuses({{"Attention", "MaskedAttention"}, {"%mask)", "%mask) {fill = 0}"}},
+                      "a mask of bool"));
   EXPECT_TRUE(refuses({{"[3, 3, 3]", "[3, 3]"}}, "rank 3 or more"));
   EXPECT_TRUE(refuses({{"%v: float32[", "%v: float32[1, "}}, "operands of rank 3"));
   EXPECT_TRUE(refuses({{"%k: float32[3", "%k: float32[1"}}, "batches or heads differ"));

@@ -64,6 +64,46 @@ TEST(Convolutions, NothingFollowsTheActivation) {
             "Transpose FusedConv Add Transpose");
 }
 
+TEST(Convolutions, SwishIsAnActivation) {
+  EXPECT_EQ(steps(conv + "%gate = Sigmoid(%conv) %y = Mul(%conv, %gate) return %y"),
+            "Transpose FusedConv Transpose");
+}
+
+// `reader` is a node's op and operands, then the start of its attributes.
+std::string padded(const std::string& reader, const char* activation = "Relu",
+                   const char* fill = "0", const char* low = "0, 1, 0, 0") {
+  return cat("input %x: float32[n, h, 4, 4] input %w: float32[4, 4, 3, 3] %a = ", activation,
+             "(%x) %p = Pad(%a, float32[]{", fill, "}) {low = [", low,
+             "], high = [0, 1, 2, 0]} %y = ", reader,
+             "strides = [2, 1], dilations = [1, 1], low = [0, 1], high = [1, 0]} return %y");
+}
+
+TEST(Padding, ZerosAroundAnImageJoinAConvolution) {
+  const std::string reader = "Conv(%p, %w) {";
+  EXPECT_EQ(steps(padded(reader, "Neg"), {"w"}), "Neg Conv");
+  EXPECT_EQ(steps(padded(reader, "Neg", "1"), {"w"}), "Neg Pad Conv");
+  EXPECT_EQ(steps(padded(reader, "Neg", "0", "1, 1, 0, 0"), {"w"}), "Neg Pad Conv");
+}
+
+TEST(Padding, ZerosJoinAMaxPoolOnlyIfTheyCannotWin) {
+  const std::string reader = "MaxPool(%p) {window = [3, 3], ";
+  EXPECT_EQ(steps(padded(reader), {}), "Relu MaxPool");
+  EXPECT_EQ(steps(padded(reader, "Neg"), {}), "Neg Pad MaxPool");
+  EXPECT_EQ(steps(padded(reader, "Relu", "0", "0, 3, 0, 0"), {}), "Relu Pad MaxPool");
+  EXPECT_EQ(steps(padded(reader, "Relu", "0", "0, 1, 0, 1"), {}), "Relu Pad MaxPool");
+  EXPECT_EQ(steps(padded("AveragePool(%p) {window = [3, 3], "), {}), "Relu Pad AveragePool");
+}
+
+TEST(Padding, AnEmptyImageStillHasItsZeros) {
+  for (const char* reader : {"Conv(%p, %w) {", "MaxPool(%p) {window = [3, 3], "}) {
+    const std::string text = padded(reader);
+    const Model model = model_of(text, {.device = "CPU"});
+    std::vector<Tensor> inputs = random_inputs(model);
+    inputs[0] = random_inputs(model_of("input %x: float32[1, 0, 4, 4] return %x"))[0];
+    EXPECT_TRUE(matches_reference(text, model, inputs));
+  }
+}
+
 TEST(MatMuls, TakeABiasAResidualAndAnActivation) {
   const std::string matmul = R"(
       input %x: float32[n, 4]  input %w: float32[4, 4]  input %scale: float32[4]  input %shift: float32[1, 4]
