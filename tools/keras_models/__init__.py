@@ -1,0 +1,1 @@
+"""Keras networks with random weights, exported as SavedModels with TensorFlow's own outputs."""
