@@ -17,6 +17,7 @@ from pathlib import Path
 import numpy as np
 from fusion_cases import CASES, WARM_UP, WIDTH, Case, Tensor
 from fusion_runtimes import Runtime, start_onnxruntime, start_tenon, start_xla
+from timing import spread
 
 # Tenon goes in the middle, so that each peer is measured right beside it.
 RUNTIMES = ("XLA", "Tenon", "ORT")
@@ -169,11 +170,6 @@ def run_rounds(jobs: list[Job], arguments: argparse.Namespace, folder: Path) -> 
         size = arguments.large_mib * MIB
         rounds.append(Round(reports, memory_bandwidth(size, arguments.threads, arguments.seconds)))
     return rounds
-
-
-def spread(values: Iterable[float], digits: int = 2) -> str:
-    each = sorted(values)
-    return f"{statistics.median(each):.{digits}f} ({each[0]:.{digits}f}-{each[-1]:.{digits}f})"
 
 
 def print_table(title: str, header: list[str], rows: Iterable[list[str]]) -> None:

@@ -14,6 +14,7 @@ from typing import Any
 import model_zoo
 import numpy as np
 from numpy.typing import NDArray
+from timing import spread
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -86,10 +87,19 @@ def compare(case: Case, arguments: argparse.Namespace, folder: Path) -> str:
 
     ratios = [reports["peer"]["median_ms"] / reports["tenon"]["median_ms"] for reports in rounds]
     return (
-        f"| {case.name} | {statistics.median(ratios):.2f} ({min(ratios):.2f}-{max(ratios):.2f}) "
+        f"| {case.name} | {spread(ratios)} "
         f"| {median('tenon', 'median_ms'):.1f} | {median('peer', 'median_ms'):.1f} "
         f"| {median('tenon', 'load_ms'):.0f} | {median('peer', 'load_ms'):.0f} | {error:.0e} |"
     )
+
+
+def print_conditions(arguments: argparse.Namespace) -> None:
+    devices = report_of(arguments.build / "bin" / "tenon", "devices", "--json")["devices"]
+    cpu = next(device for device in devices if device["type"] == "CPU")
+    if arguments.threads > cpu["capabilities"]["threads"]:
+        sys.exit(f"this process may use only {cpu['capabilities']['threads']} processors")
+    print(f"{cpu['description']}, {cpu['capabilities']['instruction_set']}, ", end="")
+    print(f"float32, {arguments.threads} threads, {arguments.rounds} rounds\n")
 
 
 def main() -> None:
@@ -101,12 +111,7 @@ def main() -> None:
     parser.add_argument("--only", default="", help="the cases whose names contain this")
     arguments = parser.parse_args()
 
-    devices = report_of(arguments.build / "bin" / "tenon", "devices", "--json")["devices"]
-    cpu = next(device for device in devices if device["type"] == "CPU")
-    if arguments.threads > cpu["capabilities"]["threads"]:
-        sys.exit(f"this process may use only {cpu['capabilities']['threads']} processors")
-    print(f"{cpu['description']}, {cpu['capabilities']['instruction_set']}, ", end="")
-    print(f"float32, {arguments.threads} threads, {arguments.rounds} rounds\n")
+    print_conditions(arguments)
     print(
         "| Model | Speed ratio (range) | Tenon ms | ORT ms | Tenon load ms | ORT load ms | Error |"
     )

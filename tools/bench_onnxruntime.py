@@ -2,13 +2,11 @@
 
 import argparse
 import json
-import statistics
 import time
 
 import numpy as np
 import onnxruntime
-
-MIN_REPEATS = 3
+from timing import median_ms
 
 
 def main() -> None:
@@ -30,15 +28,10 @@ def main() -> None:
     inputs = dict(np.load(arguments.inputs))
     names = [output.name for output in session.get_outputs()]
     outputs = dict(zip(names, session.run(names, inputs), strict=True))
-    times: list[float] = []
-    end = time.perf_counter() + arguments.seconds
-    while len(times) < MIN_REPEATS or time.perf_counter() < end:
-        start = time.perf_counter()
-        session.run(names, inputs)
-        times.append(time.perf_counter() - start)
+    median = median_ms(lambda: session.run(names, inputs), arguments.seconds)
 
     np.savez(arguments.output, **outputs)
-    print(json.dumps({"load_ms": load_seconds * 1e3, "median_ms": statistics.median(times) * 1e3}))
+    print(json.dumps({"load_ms": load_seconds * 1e3, "median_ms": median}))
 
 
 if __name__ == "__main__":
