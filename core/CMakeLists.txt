@@ -67,6 +67,7 @@ add_library(tenon SHARED
   eager/variable.cc
   kernels/partition.cc
   kernels/stages.cc
+  kernels/string_store.cc
   loops/index_map.cc
   loops/loop_program.cc
   loops/loop_text.cc

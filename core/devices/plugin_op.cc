@@ -42,6 +42,19 @@ std::span<const int64_t> dims_of(const TenonType& type) {
   return std::span(type.dims).first(type.rank);
 }
 
+// The elements of a size input, and none for any other.
+std::optional<Shape> sizes_in(const Node& node, size_t index) {
+  const Value input = node.inputs[index];
+  if (!input || !node.op->plugin->is_size_input(index)) return std::nullopt;
+  std::optional<Shape> sizes = known_sizes(input);
+  if (!sizes || input.dtype() != DType::int64)
+    invalid("input ", index, " must be a short int64 tensor of sizes that have been read");
+  for (const Dim& size : *sizes) {
+    if (!node.graph->assume_at_most(0, size)) invalid("input ", index, " has a negative size");
+  }
+  return sizes;
+}
+
 // What a plugin says of stand-ins is a guess: it may have taken their minimum with a number, say.
 // The guard outlives the node, whose shape may be all that the program uses.
 Guard same_types_for_real_sizes(const Node& node, const Shape& unknown, const Types& guessed) {
@@ -50,21 +63,30 @@ Guard same_types_for_real_sizes(const Node& node, const Shape& unknown, const Ty
   for (const Dim& dim : unknown) dim.collect_symbols(symbols);
   for (const std::string& symbol : symbols) guard.dim = guard.dim + Dim::symbol(symbol);
   std::vector<std::optional<TensorType>> operands;
+  std::vector<std::optional<Shape>> sizes;
   for (const Value input : node.inputs) {
+    const std::optional<Shape>& elements = sizes.emplace_back(sizes_in(node, operands.size()));
     operands.push_back(input ? std::optional(input.type()) : std::nullopt);
     guard.test_key += input ? to_string(input.type()) : "_";
+    if (elements) guard.test_key += to_string(*elements);
   }
   for (const auto& [name, value] : node.attrs) guard.test_key += identity_key(value) + ";";
 
-  guard.test = [op = node.op, attrs = node.attrs, operands, guessed](const SymbolValues& values) {
+  guard.test = [op = node.op, attrs = node.attrs, operands, sizes,
+                guessed](const SymbolValues& values) {
     const auto real = [&](const TensorType& type) {
       return TensorType{type.dtype, to_shape(evaluate(type.shape, values))};
     };
     const auto agrees = [&] {
       Graph graph;
       Values inputs;
-      for (const auto& type : operands)
-        inputs.push_back(type ? graph.add_input("", real(*type)) : Value());
+      for (const auto& type : operands) {
+        if (const std::optional<Shape>& elements = sizes[inputs.size()]; type && elements) {
+          inputs.push_back(graph.add_sizes(*type, to_shape(evaluate(*elements, values))));
+        } else {
+          inputs.push_back(type ? graph.add_input("", real(*type)) : Value());
+        }
+      }
       return std::ranges::equal(graph.add_node(*op, inputs, attrs), guessed, {}, &Value::type,
                                 real);
     };
@@ -83,6 +105,7 @@ PluginOp::PluginOp(const TenonOp& abi)
            .infer = infer,
            .plugin = this},
       num_outputs_(abi.num_outputs),
+      size_inputs_(abi.size_inputs),
       infer_(abi.infer) {
   with_context([&] { return cat("the op '", def_.name, "'"); },
                [&] {
@@ -108,11 +131,17 @@ std::vector<TenonType> PluginOp::ask(const Node& node,
                                      const std::function<int64_t(const Dim&)>& number) const {
   AbiNode operands(node, {}, nullptr);
   std::vector<Ints> dims(node.inputs.size());
+  std::vector<Ints> sizes(node.inputs.size());
+  std::vector<const void*> constants(node.inputs.size());
   for (size_t i = 0; i < dims.size(); ++i) {
     if (!node.inputs[i]) continue;
     std::ranges::transform(node.inputs[i].shape(), std::back_inserter(dims[i]), number);
     operands.set_dims(i, dims[i].data());
+    std::ranges::transform(sizes_in(node, i).value_or(Shape()), std::back_inserter(sizes[i]),
+                           number);
+    constants[i] = sizes[i].data();
   }
+  operands.set_constants(constants);
   TenonNode abi = *operands.get();
   abi.outputs = nullptr;
   abi.num_outputs = num_outputs_;

@@ -22,18 +22,22 @@ class PluginOp {
 
   const OpDef& def() const { return def_; }
 
+  // Whether the input's elements decide the outputs' shapes. They must follow from the symbols.
+  bool is_size_input(size_t input) const { return input < 64 && (size_inputs_ >> input & 1) != 0; }
+
   // Only while the plugin is being loaded.
   void add_host_kernel(Kernel kernel);
   std::span<const Kernel> host_kernels() const { return host_kernels_; }
 
  private:
   static Types infer(const Node& node);
-  // The outputs' types when each dimension of the inputs is given as `number(dim)`.
+  // The outputs' types when each dimension and size in the inputs is given as `number(dim)`.
   std::vector<TenonType> ask(const Node& node,
                              const std::function<int64_t(const Dim&)>& number) const;
 
   OpDef def_;
   int num_outputs_;
+  uint64_t size_inputs_;
   decltype(TenonOp::infer) infer_;
   std::vector<Kernel> host_kernels_;
 };

@@ -5,6 +5,7 @@
 #include "core/devices/registry.h"
 #include "core/error.h"
 #include "core/graph/analysis.h"
+#include "core/kernels/string_store.h"
 #include "core/loops/lower.h"
 #include "core/ops/op_def.h"
 
@@ -167,6 +168,10 @@ void BoundKernel::run(const Node& node, const KernelArguments& arguments) const 
   call.scratch = arguments.scratch;
   call.fault_word = arguments.fault_word;
   call.fault_id = arguments.fault_id;
+  if (arguments.strings != nullptr) {
+    call.allocate_string = StringStore::allocate_in;
+    call.string_store = arguments.strings;
+  }
   TenonError error;  // not zeroed: this is the path of every step
   error.message[0] = '\0';
   check_stage(node, choice_, choice_.kernel->abi.run(&call, &error), error);

@@ -10,6 +10,8 @@
 
 namespace tenon {
 
+class StringStore;
+
 // A kernel that has accepted a node.
 struct KernelChoice : KernelForm {
   // A graph compiler has claimed the node, which has yet to be put in a partition.
@@ -59,6 +61,7 @@ struct KernelArguments {
   void* queue = nullptr;
   TenonMemory fault_word{};
   int32_t fault_id = 0;
+  StringStore* strings = nullptr;
 };
 
 // Immutable, so any number of threads may run it. `node` and `choice` must outlive it.

@@ -148,6 +148,8 @@ StatusOr<Assignment> Placer::try_assign(const Node& node,
         offer(node, *candidate, !node.is_constant && compiles_for(*candidate));
     if (choice.ok()) {
       assignment.choice = *std::move(choice);
+      if ((assignment.choice.kernel->abi.flags & TENON_KERNEL_HOST_WORK) != 0)
+        assignment.refusal.clear();
       assignment.is_fallback = !assignment.refusal.empty() && !is_host_device(device());
       return assignment;
     }

@@ -83,7 +83,7 @@ std::vector<Tensor> Execution::outputs() {
     Tensor& output = outputs_[i];
     if (!output) output = result_as_output(i);
     TensorParts::set_layout(output, segments_.back()->output_layouts[i]);
-    // Its strings or objects are still those of the inputs and constants.
+    // Its strings or objects are still those of the inputs, the constants and this run.
     if (info(output.dtype()).bits == 0) output = unwrap(output.copy());
     if (i >= request_.targets.size() || !request_.targets[i]) continue;
     if (&storage_of(output) != &storage_of(request_.targets[i]))
@@ -286,7 +286,8 @@ void Execution::run_kernel(int index, const BoundStep& bound) {
   KernelArguments arguments{
       .inputs = operands_.data(),
       .outputs = operands_.data() + step.inputs.size(),
-      .scratch = {arenas_[plan_.buffers[step.outputs[0]].memory], bound.scratch_offset}};
+      .scratch = {arenas_[plan_.buffers[step.outputs[0]].memory], bound.scratch_offset},
+      .strings = &strings_};
   if (choice.device == plan_.device) {
     queue_is_busy_ = true;
     arguments.queue = workspace_.queue().handle();
@@ -319,7 +320,10 @@ void Execution::run_call(const Step& step, const BoundStep& bound) {
       storage->data = storage->owner.get();
       storage->is_borrowed = true;
     }
-    operands.push_back(TensorParts::join(bound.operand_layouts[i], std::move(storage)));
+    // The call may keep it, in a sequence say, after this run's strings are gone.
+    const bool only_points = node.inputs[i].dtype() == DType::string && !storage->owner;
+    Tensor operand = TensorParts::join(bound.operand_layouts[i], std::move(storage));
+    operands.push_back(only_points ? unwrap(operand.copy()) : std::move(operand));
   }
   const CallContext context{request_.settings, segments_.back()->symbols, request_.profile};
   std::vector<Tensor> results = with_context(

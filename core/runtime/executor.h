@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "core/kernels/string_store.h"
 #include "core/runtime/binding.h"
 #include "core/runtime/workspace.h"
 
@@ -76,6 +77,7 @@ class Execution {
   std::vector<Tensor>& held_;
   std::vector<Tensor> copied_inputs_;
   std::vector<Tensor> outputs_;  // without their layouts, until the end
+  StringStore strings_;
   std::array<void*, kNumMemories> arenas_{};
   bool queue_is_busy_ = false;
   bool may_fault_ = false;

@@ -4,6 +4,7 @@
 
 #include "core/error.h"
 #include "core/graph/analysis.h"
+#include "core/kernels/string_store.h"
 #include "core/ops/op_def.h"
 #include "core/tensor_parts.h"
 
@@ -25,6 +26,16 @@ Block block_of(const std::shared_ptr<const GuaranteedTensor>& input) {
   const Tensor& tensor = input->tensor;
   return tensor.is_dense() && !device_memory(tensor) ? Block(input, tensor.data())
                                                      : block_of(tensor);
+}
+
+// The strings in `block` point into the operands of the kernel that made them, or into its store.
+Block with_own_strings(const Block& block, Value value) {
+  const Ints shape = evaluate(value.shape());
+  std::vector<std::string_view> texts;
+  for (const TenonString& text :
+       std::span(static_cast<const TenonString*>(block.get()), element_count(shape)))
+    texts.emplace_back(text.data, text.size);
+  return block_of(unwrap(Tensor::from_strings(shape, texts)));
 }
 
 size_t fingerprint_of(const Tensor& tensor) {
@@ -197,15 +208,22 @@ class PrologueRun {
       total += static_size(output);
       outputs.push_back({blocks.emplace_back(allocate_host(static_size(output))).get()});
     }
+    StringStore strings;
     if (total > 0) {
       const KernelChoice& choice = plan_.assignment(node).choice;
       const auto prepared =
           std::make_shared<PreparedKernel>(node, choice, std::span<const void*>(), settings_);
       const BoundKernel kernel(node, choice, prepared, {}, settings_);
       const Block scratch = allocate_host(kernel.scratch_size());
-      kernel.run(node, {inputs.data(), outputs.data(), {scratch.get()}});
+      kernel.run(node, {.inputs = inputs.data(),
+                        .outputs = outputs.data(),
+                        .scratch = {scratch.get()},
+                        .strings = &strings});
     }
-    for (const Value output : node.outputs()) hold(output, blocks[output.index()]);
+    for (const Value output : node.outputs()) {
+      const Block& block = blocks[output.index()];
+      hold(output, output.dtype() == DType::string ? with_own_strings(block, output) : block);
+    }
     for (const Value input : node.inputs) {
       if (input) release(input);
     }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/devices/plugin_op.h"
 #include "core/ops/op_def.h"
 #include "frontends/onnx/scope.h"
 #include "frontends/onnx/tensor_proto.h"
@@ -76,7 +77,12 @@ void OnnxNode::refuse_unread() const {
 
 Values import_plugin_op(OnnxNode& node, const OpDef& op) {
   Values inputs;
-  for (int i = 0; i < op.num_inputs; ++i) inputs.push_back(node.optional_input(i));
+  for (int i = 0; i < op.num_inputs; ++i) {
+    Value& input = inputs.emplace_back(node.optional_input(i));
+    if (!input || !op.plugin->is_size_input(i)) continue;
+    const TensorType type{DType::int64, to_shape(node.graph().fixed(input.shape()))};
+    input = node.graph().add_sizes(type, node.sizes(i));
+  }
   Attrs attrs;
   for (const AttrDef& attr : op.attrs) {
     const auto read = [&]<typename T>(const T& /*default*/) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <new>
 #include <span>
 #include <string>
 #include <string_view>
@@ -19,6 +20,8 @@ inline int64_t product(Dims dims) {
   for (const int64_t dim : dims) result *= dim;
   return result;
 }
+
+inline std::string_view view(TenonString text) { return {text.data, text.size}; }
 
 // An input or output of a node.
 class Operand {
@@ -39,7 +42,7 @@ class Operand {
   int64_t size() const { return product(dims()); }
 
   bool is_constant() const { return adopt(tensor_).is_constant != 0; }
-  // The values of a constant, during `prepare`.
+  // The values of a constant during `prepare`, or of a size input during `infer`.
   template <typename T = void>
   const T* constant() const {
     return static_cast<const T*>(adopt(tensor_).constant);
@@ -124,6 +127,16 @@ class Call : public Node {
   const TenonCall& raw() const { return call_; }
   const TenonSettings& settings() const { return settings_; }
   void* scratch() const { return tenon_address(call_.scratch); }
+
+  // A copy of `text` in the host's storage, for an output. During `run`.
+  TenonString make_string(std::string_view text) const {
+    if (text.empty()) return {"", 0};
+    if (call_.allocate_string == nullptr)
+      throw Error(TENON_FAILED_PRECONDITION, "this host has no room for new strings");
+    char* const bytes = call_.allocate_string(call_.string_store, text.size());
+    if (bytes == nullptr) throw std::bad_alloc();
+    return {bytes, text.copy(bytes, text.size())};
+  }
 
  private:
   TenonCall call_;

@@ -124,7 +124,8 @@ enum { TENON_DT_INVALID = 0, TENON_DTYPES(TENON_ENUMERATOR) TENON_DT_COMPLEX = T
 #undef TENON_ENUMERATOR
 
 /* Any bytes, in the host's storage. They outlive the run, so a kernel copies a string by copying
- * this struct. Strings are offered only to devices that work on host memory. */
+ * this struct, and a part of one by pointing into it. TenonCall has room for new ones. `data` may
+ * be NULL if `size` is 0. Strings are offered only to devices that work on host memory. */
 typedef struct TenonString {
   const char* data;
   size_t size;
@@ -170,7 +171,7 @@ typedef struct TenonTensor {
   const int64_t* dims;
   const int64_t* strides; /* in elements; dense and row-major */
   int32_t is_constant;    /* the same values in every run that uses this prepared state */
-  const void* constant;   /* those values in host memory; set during `prepare` only */
+  const void* constant;   /* those values in host memory, during `prepare`; see also TenonOp */
 } TenonTensor;
 
 /* A place in a device's memory: a handle from its `allocate`, and an offset in bytes. In host
@@ -381,6 +382,10 @@ typedef struct TenonCall {
    * `fault_id` to this int32 in device memory. Set under TENON_KERNEL_REPORTS_FAULTS. */
   TenonMemory fault_word;
   int32_t fault_id;
+  /* `allocate_string(string_store, size)` gives room for the bytes of a new TenonString, or NULL if
+   * there is no memory. The host frees it. Any thread may call this until `run` returns. */
+  char* (*allocate_string)(void* string_store, size_t size);
+  void* string_store;
 } TenonCall;
 
 /* The result of `prepare`. The host zeroes it and sets struct_size. */
@@ -417,7 +422,10 @@ enum {
   TENON_KERNEL_USES_TF32 = 1 << 2,
   /* The kernel generates code where another of the device's could do without. It is not asked while
    * the user has compilation off, nor for constant work, which runs only once. */
-  TENON_KERNEL_JIT = 1 << 3
+  TENON_KERNEL_JIT = 1 << 3,
+  /* A kernel of the host's whose work belongs there, such as a search in a table. Using it for a
+   * model on another device is not fallback. Work on strings never is. */
+  TENON_KERNEL_HOST_WORK = 1 << 4
 };
 
 typedef struct TenonKernel {
@@ -482,6 +490,10 @@ typedef struct TenonOp {
    * are surely equal. The answer is then a guess, and `infer` is asked again for each set of real
    * sizes. If it only copies such numbers, the guess holds and one program serves every size. */
   TenonCode (*infer)(const TenonNode* node, TenonType* outputs, TenonError* error);
+  /* Bit i: input i is a short int64 tensor of sizes, which `infer` finds in its `constant`, written
+   * as dimensions are. So a result whose size depends on data takes two ops: one that counts, and
+   * one that is given the count. Its kernel must still check that the count is right. */
+  uint64_t size_inputs;
 } TenonOp;
 
 /* ---- Devices -------------------------------------------------------------------------------- */
