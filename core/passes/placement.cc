@@ -1,6 +1,7 @@
 #include "core/passes/placement.h"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "core/devices/registry.h"
 #include "core/error.h"
@@ -15,6 +16,7 @@ namespace {
 
 // Deeper chains than this are not worth following; they merely run on the device.
 constexpr int kMaxShapeArithmeticDepth = 8;
+constexpr size_t kMaxIndexWork = 512;
 
 bool is_shape_arithmetic(const Node& node, int depth = 0) {
   if (node.is_constant || node.op->name == "Sizes") return true;
@@ -26,6 +28,35 @@ bool is_shape_arithmetic(const Node& node, int depth = 0) {
   };
   return depth < kMaxShapeArithmeticDepth && !node.inputs.empty() && !node.op->has(kRunTime) &&
          std::ranges::all_of(node.types, small) && std::ranges::all_of(node.inputs, from_shapes);
+}
+
+bool is_host_work(const Kernel& kernel) { return (kernel.abi.flags & TENON_KERNEL_HOST_WORK) != 0; }
+
+// Whether it only makes indices and flags from others, some of which come from strings or tables:
+// the bookkeeping of ragged text, for one.
+bool is_index_work_on_text(const Node& root) {
+  const auto is_index = [](const TensorType& type) {
+    return type.dtype == DType::int64 || type.dtype == DType::int32 || type.dtype == DType::bool_;
+  };
+  bool has_text = false;
+  std::unordered_set<const Node*> seen;
+  for (std::vector<const Node*> stack = {&root}; !stack.empty();) {
+    const Node& node = *stack.back();
+    stack.pop_back();
+    if (!std::ranges::all_of(node.types, is_index) || seen.size() > kMaxIndexWork) return false;
+    const PluginOp* plugin = node.op->plugin;
+    if (has_operand(node, DType::string) ||
+        (&node != &root && plugin != nullptr &&
+         std::ranges::any_of(plugin->host_kernels(), is_host_work))) {
+      has_text = true;
+      continue;
+    }
+    for (const Value input : node.inputs) {
+      if (input && !input.is_constant() && seen.insert(&input.node()).second)
+        stack.push_back(&input.node());
+    }
+  }
+  return has_text;
 }
 
 // The same image op, computed in the other layout.
@@ -116,7 +147,8 @@ Value Placer::open_for_fusion(Value root) const {
 
 std::span<const Device* const> Placer::devices_for(const Node& node) const {
   const bool skip_first = chain_.size() > 1 && !is_host_device(device()) &&
-                          (is_shape_arithmetic(node) || has_operand(node, DType::string));
+                          (is_shape_arithmetic(node) || has_operand(node, DType::string) ||
+                           is_index_work_on_text(node));
   return std::span(chain_).subspan(skip_first ? 1 : 0);
 }
 
@@ -148,8 +180,7 @@ StatusOr<Assignment> Placer::try_assign(const Node& node,
         offer(node, *candidate, !node.is_constant && compiles_for(*candidate));
     if (choice.ok()) {
       assignment.choice = *std::move(choice);
-      if ((assignment.choice.kernel->abi.flags & TENON_KERNEL_HOST_WORK) != 0)
-        assignment.refusal.clear();
+      if (is_host_work(*assignment.choice.kernel)) assignment.refusal.clear();
       assignment.is_fallback = !assignment.refusal.empty() && !is_host_device(device());
       return assignment;
     }
