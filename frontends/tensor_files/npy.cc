@@ -46,7 +46,17 @@ DType dtype_of_code(std::string_view code) {
   for (const DTypeInfo& type : dtypes()) {
     if (code.size() > 1 && type.numpy == code.substr(1)) return type.dtype;
   }
+  if (code == "|O")
+    unimplemented(
+        "arrays of Python objects are pickles, and are not read; save strings with astype(str) or "
+        "astype(bytes)");
   unimplemented("arrays of NumPy's type '", code, "' are not supported");
+}
+
+Ints fortran_strides(const Ints& shape) {
+  Ints strides = dense_strides(Ints(shape.rbegin(), shape.rend()));
+  std::ranges::reverse(strides);
+  return strides;
 }
 
 void swap_bytes(const Tensor& tensor) {
@@ -54,6 +64,74 @@ void swap_bytes(const Tensor& tensor) {
   const int width = type.bits / (type.kind == DTypeClass::kComplex ? 16 : 8);
   auto* bytes = static_cast<char*>(tensor.data());
   for (size_t i = 0; i < tensor.byte_size(); i += width) std::reverse(bytes + i, bytes + i + width);
+}
+
+void append_utf8(uint32_t code, std::string& text) {
+  if (code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff))
+    invalid("the array holds ", code, ", which is not the number of a character");
+  const int more = code < 0x80 ? 0 : (code < 0x800 ? 1 : (code < 0x10000 ? 2 : 3));
+  text += static_cast<char>((more == 0 ? 0 : 0xff80 >> more) | code >> 6 * more);
+  for (int i = more; i-- > 0;) text += static_cast<char>(0x80 | (code >> 6 * i & 0x3f));
+}
+
+// A field of bytes or of UTF-32, without the zeros that fill it.
+std::string string_in(std::string_view field, bool is_unicode, bool is_big_endian) {
+  std::string text(is_unicode ? "" : field);
+  for (size_t i = 0; is_unicode && i < field.size(); i += sizeof(uint32_t)) {
+    uint32_t code = 0;
+    std::memcpy(&code, field.data() + i, sizeof code);
+    append_utf8(is_big_endian ? __builtin_bswap32(code) : code, text);
+  }
+  text.resize(text.find_last_not_of('\0') + 1);
+  return text;
+}
+
+// `code` is such as "|S5" or "<U5".
+Tensor parse_strings(std::string_view code, const Ints& shape, bool is_fortran,
+                     std::string_view contents) {
+  const bool is_unicode = code[1] == 'U';
+  uint32_t length = 0;
+  if (!absl::SimpleAtoi(std::string(code.substr(2)), &length)) damaged("has a bad type");
+  const size_t width = length * (is_unicode ? sizeof(uint32_t) : 1);
+  if (width == 0) return unwrap(Tensor::allocate(DType::string, shape));
+  const size_t count = element_count(shape);
+  if (contents.size() / width < count) damaged("is cut short");
+  const Ints strides = is_fortran ? fortran_strides(shape) : dense_strides(shape);
+  std::vector<std::string> texts;
+  for (size_t i = 0; i < count; ++i) {
+    size_t position = 0;
+    for (size_t axis = shape.size(), rest = i; axis-- > 0; rest /= shape[axis])
+      position += rest % shape[axis] * strides[axis];
+    texts.push_back(
+        string_in(contents.substr(position * width, width), is_unicode, code[0] == '>'));
+  }
+  return unwrap(Tensor::from_values(shape, texts));
+}
+
+// All before the data.
+std::string format_header(const std::string& code, const Ints& shape) {
+  std::string header = cat("{'descr': '", code, "', 'fortran_order': False, 'shape': (",
+                           join(shape), shape.size() == 1 ? "," : "", "), }");
+  const size_t used = kLengthOffset + sizeof(uint16_t) + header.size();
+  header.append(kHeaderAlignment - 1 - used % kHeaderAlignment, ' ').push_back('\n');
+
+  std::string file(kMagic);
+  file +=
+      {'\1', '\0', static_cast<char>(header.size() & 0xff), static_cast<char>(header.size() >> 8)};
+  return file + header;
+}
+
+// As bytes, since they need not be UTF-8.
+std::string format_strings(const Tensor& tensor) {
+  const std::vector<std::string_view> texts = tensor.strings();
+  size_t width = 1;
+  for (const std::string_view text : texts) {
+    if (text.ends_with('\0')) unimplemented("NumPy's arrays cannot hold a string that ends in NUL");
+    width = std::max(width, text.size());
+  }
+  std::string file = format_header(cat("|S", width), tensor.shape());
+  for (const std::string_view text : texts) file.append(text).append(width - text.size(), '\0');
+  return file;
 }
 
 }  // namespace
@@ -76,36 +154,29 @@ Tensor parse_npy(std::string_view contents) {
   const std::string_view descr = value_of(header, "descr");
   if (descr.starts_with('[')) unimplemented("structured arrays are not supported");
   const std::string_view code = descr.substr(1, descr.find(descr[0], 1) - 1);
-  const DType dtype = dtype_of_code(code);
   const Ints shape = parse_shape(value_of(header, "shape"));
+  const bool is_fortran = value_of(header, "fortran_order").starts_with("True");
+  if (code.size() > 1 && (code[1] == 'S' || code[1] == 'U'))
+    return parse_strings(code, shape, is_fortran, contents);
+  const DType dtype = dtype_of_code(code);
   if (contents.size() < byte_size(dtype, shape)) damaged("is cut short");
   Tensor tensor = unwrap(
       Tensor::from_bytes(dtype, shape, as_bytes(contents.substr(0, byte_size(dtype, shape)))));
   if (code.starts_with('>')) swap_bytes(tensor);
-  if (!value_of(header, "fortran_order").starts_with("True")) return tensor;
+  if (!is_fortran) return tensor;
 
-  Ints strides = dense_strides(Ints(shape.rbegin(), shape.rend()));
-  std::ranges::reverse(strides);
-  const Tensor view = unwrap(
-      Tensor::borrow(dtype, shape, tensor.data(), std::make_shared<Tensor>(tensor), strides));
+  const Tensor view = unwrap(Tensor::borrow(
+      dtype, shape, tensor.data(), std::make_shared<Tensor>(tensor), fortran_strides(shape)));
   return unwrap(view.dense());
 }
 
 std::string format_npy(const Tensor& tensor) {
+  if (tensor.dtype() == DType::string) return format_strings(tensor);
   const DTypeInfo& type = info(tensor.dtype());
   if (type.numpy.empty()) unimplemented("NumPy has no type for ", type.name);
-  std::string header = cat("{'descr': '", type.bits == 8 ? "|" : "<", type.numpy,
-                           "', 'fortran_order': False, 'shape': (", join(tensor.shape()),
-                           tensor.rank() == 1 ? "," : "", "), }");
-  const size_t used = kLengthOffset + sizeof(uint16_t) + header.size();
-  header.append(kHeaderAlignment - 1 - used % kHeaderAlignment, ' ').push_back('\n');
-
-  std::string file(kMagic);
-  file +=
-      {'\1', '\0', static_cast<char>(header.size() & 0xff), static_cast<char>(header.size() >> 8)};
-  file += header;
   const Tensor dense = unwrap(unwrap(tensor.to_host()).dense());
-  return file.append(static_cast<const char*>(dense.data()), dense.byte_size());
+  return format_header(cat(type.bits == 8 ? "|" : "<", type.numpy), tensor.shape())
+      .append(static_cast<const char*>(dense.data()), dense.byte_size());
 }
 
 }  // namespace tenon

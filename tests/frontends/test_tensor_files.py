@@ -49,6 +49,27 @@ def test_npy_orders_ranks_and_versions(array, version, tenon):
     assert_reads(tenon, array, "--input", "x=x.npy")
 
 
+@pytest.mark.parametrize("code", ["<U9", ">U9", "S20"])
+def test_strings_go_in_as_unicode_or_bytes_and_come_out_as_bytes(code, tenon):
+    words = np.array([["", "naïve", "a\0b"], ["日本語", "🙂 x", " "]])
+    encoded = np.char.encode(words)
+    given = (encoded if code == "S20" else words).astype(code)
+    for part in (np.asarray, np.transpose, lambda x: np.array(x[0, 1]), lambda x: x[:0]):
+        np.save(tenon.folder / "x.npy", part(given))
+        assert echo(tenon, object, "--input", "x=x.npy").returncode == 0
+        result = np.load(tenon.folder / "out.npz")["y"]
+        assert (result.shape, result.tolist()) == (part(encoded).shape, part(encoded).tolist())
+
+
+def test_strings_that_numpy_and_utf8_do_not_share(tenon):
+    np.save(tenon.folder / "x.npy", np.array(["\ud800"]))
+    assert "not the number of a character" in echo(tenon, object, "--input", "x=x.npy").stderr
+    onnx.save_tensor(
+        onnx.numpy_helper.from_array(np.array([b"a\0"], object)), tenon.folder / "x.pb"
+    )
+    assert "ends in NUL" in echo(tenon, object, "--input", "x=x.pb").stderr
+
+
 def test_compressed_npz(tenon):
     np.savez_compressed(tenon.folder / "x.npz", x=MATRIX)
     assert_reads(tenon, MATRIX, "--inputs", "x.npz")
@@ -63,7 +84,8 @@ def test_safetensors_with_unaligned_data(tenon):
 
 def test_bad_files_are_named_for_what_they_are(tenon):
     np.save(tenon.folder / "x.npy", MATRIX)
-    np.save(tenon.folder / "text.npy", np.array(["a"]))
+    np.save(tenon.folder / "text.npy", np.array(["a"], object))
+    np.save(tenon.folder / "dates.npy", np.array([1], "M8[s]"))
     np.savez(tenon.folder / "x.npz", x=MATRIX)
     archive = (tenon.folder / "x.npz").read_bytes()
     (tenon.folder / "cut.npy").write_bytes((tenon.folder / "x.npy").read_bytes()[:-1])
@@ -71,7 +93,8 @@ def test_bad_files_are_named_for_what_they_are(tenon):
     (tenon.folder / "flipped.npz").write_bytes(archive.replace(MATRIX.tobytes(), bytes(24)))
     for option, cause in {
         "--input=x=cut.npy": "cut short",
-        "--input=x=text.npy": "'<U1' are not supported",
+        "--input=x=text.npy": "save strings with astype(str)",
+        "--input=x=dates.npy": "'<M8[s]' are not supported",
         "--input=x=x.npz": "holds named tensors",
         "--inputs=x.npy": "one tensor without a name",
         "--inputs=cut.npz": "damaged or cut short",
