@@ -4,6 +4,7 @@ project(Tenon VERSION 0.1.0 LANGUAGES C CXX)
 option(TENON_BUILD_TESTS "Build the tests, as the target tenon_tests" OFF)
 option(TENON_BUILD_PYTHON "Build the Python package; needs tools/requirements/build.txt" OFF)
 option(TENON_WITH_XLA "Build the compiler: fusion, and x86 code through Xbyak" ON)
+option(TENON_WITH_TEXT "Build the plugin for strings and lookup tables" ON)
 option(TENON_WARNINGS_AS_ERRORS "Stop the build at a compiler warning" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)

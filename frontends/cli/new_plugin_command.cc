@@ -29,7 +29,8 @@ constexpr std::array kProjectFiles = {
 };
 
 constexpr size_t kMaxNameLength = 64;
-constexpr std::array<std::string_view, 4> kOwnPlugins = {"cpu", "cuda", "opencl", "reference"};
+constexpr std::array<std::string_view, 5> kOwnPlugins = {"cpu", "cuda", "opencl", "reference",
+                                                         "text"};
 
 // Asks the host itself, which has the list of reserved words.
 void expect_usable_device_type(const std::string& name) {

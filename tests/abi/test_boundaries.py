@@ -68,7 +68,7 @@ def owner(include):
     [
         ("plugin_api", {"plugin_api"}),
         ("core", {"core", "plugin_api", "absl", "boost", "sys"}),
-        ("plugins", {"plugins", "plugin_api", "CL", "hwy", "oneapi", "sys", "xbyak"}),
+        ("plugins", {"plugins", "plugin_api", "CL", "hwy", "oneapi", "re2", "sys", "xbyak"}),
         (
             "frontends",
             {"frontends", "core", "absl", "CLI", "nanobind", "nlohmann", "protozero", "sys"},

@@ -214,6 +214,55 @@ TEST_F(PluginOps, BadUsesAreNamed) {
       errors::UNIMPLEMENTED, "no kernel for float32"));
 }
 
+// The first `count` multiples of a number, as text.
+void infer_multiples(const plugin::Node& node, std::span<TenonType> outputs) {
+  outputs[0] = {TENON_DT_STRING, 1, {*node.input(1).constant<int64_t>()}};
+}
+
+void run_multiples(const plugin::Call& call) {
+  for (int64_t i = 0; i < call.output().size(); ++i) {
+    call.output().data<TenonString>()[i] =
+        call.make_string(std::to_string(i * *call.input(0).data<int64_t>()));
+  }
+}
+
+// As many multiples of the input as it says.
+class Multiples : public Source {
+ public:
+  explicit Multiples(bool reads_count) : reads_count_(reads_count) {}
+  const Signature& signature() const override { return signature_; }
+  Values trace(Graph& graph, const Values& inputs) const override {
+    const Value count = reads_count_
+                            ? graph.add_sizes(inputs[0].type(), graph.read_sizes(inputs[0], "n"))
+                            : inputs[0];
+    return graph.add_node(*find_any_op("test.Multiples"), {inputs[0], count}, {});
+  }
+
+ private:
+  bool reads_count_;
+  Signature signature_{.inputs = {{"n", DType::int64, std::vector<Extent>()}}, .outputs = {{"y"}}};
+};
+
+TEST_F(PluginOps, MakeStringsAndTakeSizesFromData) {
+  check(load(Registry::global(), "multiples", [](plugin::Registrar& registrar) {
+    registrar.add_op<infer_multiples>(
+        {.name = "test.Multiples", .num_inputs = 2, .num_outputs = 1, .size_inputs = 1 << 1});
+    registrar.add_function<run_multiples>({.op = "test.Multiples"});
+  }));
+  const Model model = unwrap(Model::create(std::make_shared<Multiples>(true)));
+  EXPECT_EQ(model.outputs()[0].shape->at(0).size, -1);
+  EXPECT_EQ(run_text(model, {"int64[]{3}"}), R"(string[3]{"0", "3", "6"})");
+  EXPECT_EQ(run_text(model, {"int64[]{0}"}), "string[0]{}");
+  EXPECT_EQ(run_text(model, {"int64[]{2}"}), R"(string[2]{"0", "2"})");
+  EXPECT_TRUE(is_invalid([&] { run_text(model, {"int64[]{-1}"}); }, "negative size"));
+  EXPECT_TRUE(is_error(Model::create(std::make_shared<Multiples>(false)).status(),
+                       errors::INVALID_ARGUMENT, "sizes that have been read"));
+
+  const Model constant = model_of(R"(%y = "test.Multiples"(int64[]{50}, int64[]{2}) return %y)");
+  EXPECT_EQ(ops_of(constant), "copy");
+  EXPECT_EQ(run_text(constant), R"(string[2]{"0", "50"})");
+}
+
 TEST(PluginOpDefinitions, BadOnesAreRefusedWhole) {
   Registry registry;
   const auto adding = [&](const char* plugin_name, TenonOp op) {
