@@ -13,6 +13,8 @@ file(GLOB tensorflow_sources CONFIGURE_DEPENDS tensorflow/*.cc)
 add_library(tenon_frontends SHARED
   load.cc
   mapped_file.cc
+  rows.cc
+  text_ops.cc
   ${onnx_sources}
   ${tensorflow_sources}
   tensor_files/npy.cc

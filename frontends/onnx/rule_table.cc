@@ -31,6 +31,7 @@ const RuleTable& all_rules() {
                               sequence_rules,
                               shape_rules,
                               signal_rules,
+                              text_rules,
                               training_rules}) {
       table->merge(family());
     }

@@ -140,6 +140,7 @@ RuleTable search_rules();
 RuleTable sequence_rules();
 RuleTable shape_rules();
 RuleTable signal_rules();
+RuleTable text_rules();
 RuleTable training_rules();
 
 // The rule for any op that a plugin defines: inputs go by position, and attributes by name.

@@ -2,6 +2,7 @@
 // preparation of features.
 #include "core/elements.h"
 #include "core/ops/indices.h"
+#include "frontends/onnx/labels.h"
 #include "frontends/onnx/rules.h"
 
 namespace tenon::onnx {
@@ -115,78 +116,6 @@ Value import_normalizer(OnnxNode& node) {
   return select(equal(divisor, zero_like(x)), x, x / divisor);
 }
 
-// A list attribute as a constant vector, if the node has it.
-template <typename T>
-Value list_of(OnnxNode& node, const std::string& name) {
-  const std::optional<std::vector<T>> values = node.find<std::vector<T>>(name);
-  if (!values) return {};
-  const Value list =
-      node.graph().add_constant(unwrap(Tensor::from_values({std::ssize(*values)}, *values)));
-  return std::is_same_v<T, double> ? cast(list, DType::float32) : list;
-}
-
-// NaN matches NaN.
-Value matches(Value a, Value b) {
-  if (!is_floating(a.dtype())) return equal(a, b);
-  return emit("Or", {equal(a, b), emit("Not", {emit("Or", {equal(a, a), equal(b, b)})})});
-}
-
-// Whether each element is each of the keys, along a new last axis.
-Value key_matches(Value x, Value keys) {
-  if (!keys || keys.rank() != 1) invalid("expected a list of keys");
-  if (is_integer(x.dtype()) && is_integer(keys.dtype())) x = cast(x, keys.dtype());
-  expect_dtype({x, keys}, Domain::kValues);
-  return matches(reshape(x, concatenated(x.shape(), {1})), keys);
-}
-
-// The value of the last key that each element matches, or `otherwise`.
-Value look_up(Value x, Value keys, Value values, Value otherwise) {
-  const Value hits = key_matches(x, keys);
-  if (!values) invalid("expected a list of values");
-  expect_shape(values, "values", keys.shape());
-  const Value places = iota(x.graph(), keys.dim(0)) + 1;
-  const Value last = reduce(select(hits, places, zero_like(places)), "max", {x.rank()});
-  const Value table = emit("Concat", {reshape(otherwise, {1}), values}, {{"axis", 0}});
-  return gather(table, reshape(maximum(last, zero_like(last)), x.shape()), 0);
-}
-
-// The default for results of `dtype`. Those for other types mean nothing.
-Value default_label(OnnxNode& node, DType dtype) {
-  Graph& graph = node.graph();
-  const std::string text = node.text("default_string", "_Unused");
-  const int64_t integer = node.integer("default_int64", -1);
-  const double real = node.real("default_float", -0.0F);
-  if (dtype == DType::string) return graph.add_constant(unwrap(Tensor::from_strings({}, {text})));
-  if (is_floating(dtype)) return graph.add_constant(scalar_tensor(dtype, real));
-  return cast(dim_value(graph, integer), dtype);
-}
-
-Value import_label_encoder(OnnxNode& node) {
-  if (node.opset() < 2) unimplemented("the form before version 2 is not supported");
-  const auto list = [&](const std::string& role) {
-    if (const auto tensor = node.find<Tensor>(role + "_tensor"))
-      return node.graph().add_constant(*tensor);
-    if (const Value texts = list_of<std::string>(node, role + "_strings")) return texts;
-    if (const Value integers = list_of<int64_t>(node, role + "_int64s")) return integers;
-    if (const Value reals = list_of<double>(node, role + "_floats")) return reals;
-    invalid("the ", role, " are missing");
-  };
-  const Value values = list("values");
-  Value otherwise = default_label(node, values.dtype());
-  if (const auto tensor = node.find<Tensor>("default_tensor"))
-    otherwise = node.graph().add_constant(*tensor);
-  return look_up(node.input(0), list("keys"), values, otherwise);
-}
-
-Value import_category_mapper(OnnxNode& node) {
-  const Value x = node.input(0);
-  const Value texts = list_of<std::string>(node, "cats_strings");
-  const Value integers = list_of<int64_t>(node, "cats_int64s");
-  if (x.dtype() == DType::string)
-    return look_up(x, texts, integers, default_label(node, DType::int64));
-  return look_up(x, integers, texts, default_label(node, DType::string));
-}
-
 Value import_imputer(OnnxNode& node) {
   const Value x = node.input(0);
   expect_dtype({x}, Domain::kNumbers);
@@ -210,9 +139,7 @@ RuleTable training_rules() {
       {"ai.onnx.preview.training.Momentum", optimizer(1, momentum)},
       {"ai.onnx.ml.ArrayFeatureExtractor", import_array_feature_extractor},
       {"ai.onnx.ml.Binarizer", import_binarizer},
-      {"ai.onnx.ml.CategoryMapper", import_category_mapper},
       {"ai.onnx.ml.Imputer", import_imputer},
-      {"ai.onnx.ml.LabelEncoder", import_label_encoder},
       {"ai.onnx.ml.Normalizer", import_normalizer},
       {"ai.onnx.ml.Scaler", import_scaler},
   };
