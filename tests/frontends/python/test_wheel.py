@@ -27,7 +27,7 @@ try:
     tenon.ones(2) + tenon.ones(3)
 except tenon.errors.InvalidArgumentError:
     pass
-for library in ("libtenon", "libdnnl", "libabsl_status"):
+for library in ("libtenon", "libdnnl", "libabsl_status", "libfarmhash"):
     mapped = {line.split()[-1] for line in open("/proc/self/maps") if library in line}
     assert mapped and all(path.startswith(sys.argv[1]) for path in mapped), mapped
 """
