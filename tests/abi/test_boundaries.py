@@ -71,7 +71,18 @@ def owner(include):
         ("plugins", {"plugins", "plugin_api", "CL", "hwy", "oneapi", "re2", "sys", "xbyak"}),
         (
             "frontends",
-            {"frontends", "core", "absl", "CLI", "nanobind", "nlohmann", "protozero", "sys"},
+            {
+                "frontends",
+                "core",
+                "absl",
+                "CLI",
+                "leveldb",
+                "nanobind",
+                "nlohmann",
+                "protozero",
+                "sys",
+                "tensorflow",
+            },
         ),
     ],
 )
