@@ -17,6 +17,15 @@ from tenon import config
 from tenon._model import Model, load
 
 
+def _decoded(value: Any) -> Any:
+    """ONNX's strings are UTF-8, and its package holds them as `str`."""
+    if isinstance(value, list):
+        return list(map(_decoded, value))
+    if isinstance(value, np.ndarray) and value.dtype == object:
+        return np.array([text.decode() for text in value.flat], object).reshape(value.shape)
+    return value
+
+
 class PreparedModel(base.BackendRep):
     def __init__(self, model: Model) -> None:
         self.model = model
@@ -27,7 +36,7 @@ class PreparedModel(base.BackendRep):
     def run(self, inputs: Any, **kwargs: Any) -> tuple[Any, ...]:
         """Takes a dict, a lone array, or a list of the inputs that have no initializer.
 
-        The result can be indexed by position and by name.
+        The result can be indexed by position and by name. Its strings are `str`.
         """
         if not isinstance(inputs, Mapping):
             values = inputs if isinstance(inputs, list | tuple) else [inputs]
@@ -35,7 +44,7 @@ class PreparedModel(base.BackendRep):
                 raise TypeError(f"got {len(values)} inputs for {', '.join(self._positional)}")
             inputs = dict(zip(self._positional, values, strict=False))
         outputs = self.model.run(inputs)
-        return self._result(*(outputs[name] for name in self._outputs))
+        return self._result(*(_decoded(outputs[name]) for name in self._outputs))
 
 
 class Backend(base.Backend):
@@ -60,7 +69,7 @@ class Backend(base.Backend):
     def prepare(cls, model: onnx.ModelProto, device: str = "CPU", **kwargs: Any) -> PreparedModel:
         # ONNX's runner passes on the tolerances that it is given.
         given = {name: value for name, value in kwargs.items() if name not in ("rtol", "atol")}
-        options = cls._options | given | {"device": cls._device(device)}
+        options: dict[str, Any] = cls._options | given | {"device": cls._device(device)}
         return PreparedModel(load(model.SerializeToString(), **options))
 
     @classmethod
