@@ -63,22 +63,26 @@ PartialShape input_shape(TF_Output input) {
 PartialShape traced_shape(const GraphState& state, TF_Output output) {
   Graph graph;
   Values inputs;
+  SymbolValues ones;
   tensorflow::Query query{.fetches = {{{"output"}, tensor_name(output)}}};
   for (const TF_Output& input : free_inputs(output)) {
     const std::string name = tensor_name(input);
     const PartialShape shape = input_shape(input);
     if (!shape.dims) return {};
     TensorType type{base_dtype(input.oper->output_types.at(0))};
-    for (const int64_t size : *shape.dims)
-      type.shape.push_back(
-          size >= 0 ? Dim(size) : Dim::symbol(cat("d", inputs.size(), "_", type.shape.size())));
+    for (const int64_t size : *shape.dims) {
+      const std::string symbol = cat("d", ones.size());
+      ones[symbol] = 1;
+      type.shape.push_back(size >= 0 ? Dim(size) : Dim::symbol(symbol));
+    }
     query.feeds.push_back({tensorflow::to_spec(name, type.dtype, shape), name});
     inputs.push_back(graph.add_input(name, type));
   }
   const Value result =
       tensorflow::Session(state.snapshot()).source(query)->trace(graph, inputs).at(0);
-  const auto is_guess = [](const Guard& guard) {
-    return guard.chosen || guard.kind == Guard::kFixed;
+  // Such as which branch is taken, or that a Squeeze of all ones leaves an unknown size alone.
+  const auto is_guess = [&](const Guard& guard) {
+    return guard.chosen || guard.kind == Guard::kFixed || (!guard.is_implied && !guard.holds(ones));
   };
   if (std::ranges::any_of(graph.guards(), is_guess)) return {};
   Ints dims;

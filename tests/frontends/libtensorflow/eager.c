@@ -88,6 +88,10 @@ static void try_attributes(TFE_TensorHandle* x) {
   op = op_of("AddN", NULL, NULL);
   TFE_OpAddInputList(op, both, 2, status);
   execute("AddN", op, 1);
+  op = op_of("StringFormat", NULL, NULL);
+  TFE_OpAddInputList(op, both, 1, status);
+  TFE_OpSetAttrString(op, "template", "x = %s", 6);
+  execute("StringFormat", op, 1);
 }
 
 static void try_inputs(TFE_TensorHandle* x) {

@@ -137,9 +137,9 @@ void describe_attribute(TF_Graph* graph, const char* node, const char* name) {
 }
 
 static void try_queries(TF_Graph* graph) {
-  const char* nodes[] = {"x",        "w",     "product", "y",       "halves",  "top",  "tall",
-                         "squeezed", "shape", "picked",  "any",     "negated", "echo", "total",
-                         "add",      "sum",   "old",     "set_old", "lists"};
+  const char* nodes[] = {"x",        "w",     "product", "y",      "halves",  "top",     "tall",
+                         "squeezed", "vague", "shape",   "picked", "any",     "negated", "echo",
+                         "total",    "add",   "sum",     "old",    "set_old", "lists"};
   for (size_t i = 0; i < sizeof nodes / sizeof *nodes; ++i) describe_operation(graph, nodes[i]);
   const char* attributes[][2] = {
       {"x", "dtype"},          {"x", "shape"},           {"any", "shape"},

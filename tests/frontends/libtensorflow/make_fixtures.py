@@ -21,6 +21,7 @@ def graph_def():
         tf.split(y, 2, axis=1, name="halves")
         tf.math.top_k(y, 1, name="top")
         tf.squeeze(tf.reshape(y, [-1, 1, 4], name="tall"), [1], name="squeezed")
+        tf.squeeze(y, name="vague")
         tf.raw_ops.Shape(input=y, name="shape")
         tf.gather(w, v1.placeholder(tf.int32, [], name="row"), name="picked")
         tf.negative(v1.placeholder(tf.float32, name="any"), name="negated")
