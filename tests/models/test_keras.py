@@ -28,6 +28,7 @@ STEPS = {
 }
 # At the two ends: scaling pixels, looking up tokens, the global pool, the softmax.
 OTHER_STEPS = 4
+STEPS_IN_AN_LSTM = 10
 
 
 def samples(folder):
@@ -52,7 +53,16 @@ def check(model, folder):
 
 def check_steps(name, model, folder):
     steps = model.profile(samples(folder)[-1][0])
-    assert [step.op for step in steps if step.device.startswith("REFERENCE")] == []
+    slow = [step.op for step in steps if step.device.startswith("REFERENCE")]
+    if name.lower().startswith("text"):
+        # The words are compared with the padding's token, once.
+        assert slow == ["Equal"]
+        in_loops = [step for step in steps if step.depth > 0]
+        assert sum(step.kernel == "packed_matmul" for step in in_loops) == 4
+        assert sum("Tanh" in step.fused_ops for step in in_loops) == 2
+        assert len(in_loops) <= 2 * STEPS_IN_AN_LSTM
+        return
+    assert slow == []
     # By its op; a fused loop by its parts.
     counts = Counter(" ".join(step.fused_ops) or step.op for step in steps)
     counts["attention"] = sum(step.kernel.startswith("blocked_attention") for step in steps)
@@ -80,6 +90,6 @@ def test_a_miniature_reaches_the_fused_kernels(miniature):
 @pytest.mark.parametrize("name", WHOLE)
 def test_a_whole_network_matches_tensorflow_from_one_load(name):
     folder = fetch(lambda: catalogue.whole(name))
-    model = tenon.load(folder / "model", "CPU", threads=2)
+    model = tenon.load(folder / "model", "CPU")
     check(model, folder)
     check_steps(name, model, folder)
