@@ -10,6 +10,7 @@ from typing import Any
 
 import onnx
 from onnx import numpy_helper
+from support.tensorflow_ops import fixtures
 
 import tenon
 
@@ -71,6 +72,12 @@ def onnx_samples() -> Iterator[Sample]:
             yield Sample(op, partial(tenon.load, folder / "model.onnx"), inputs)
 
 
+def tensorflow_samples() -> Iterator[Sample]:
+    for case in fixtures.read_all():
+        if not case.code and not case.refusal:
+            yield Sample(case.op, partial(tenon.load, case.graph()), case.inputs())
+
+
 def cell(sample: Sample | None, device: str) -> str:
     if sample is None:
         return "·"
@@ -94,6 +101,7 @@ def main() -> None:
     page = [
         INTRODUCTION,
         *section("ONNX", "The samples are ONNX's node tests.", ops["onnx"], onnx_samples()),
+        *section("TensorFlow", "The samples are our tests'.", ops["tensorflow"], tensorflow_samples()),
     ]
     (ROOT / "docs/op_table.md").write_text("".join(page))
 
