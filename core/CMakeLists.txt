@@ -12,7 +12,6 @@ target_link_libraries(tenon_core_headers INTERFACE
   Tenon::plugin_api absl::status absl::statusor absl::strings Threads::Threads)
 
 # The base builds and is tested without the passes and the runtime above it.
-file(GLOB op_sources CONFIGURE_DEPENDS ops/*.cc)
 add_library(tenon_base OBJECT
   cancellation.cc
   config.cc
@@ -44,14 +43,44 @@ add_library(tenon_base OBJECT
   graph/subgraph.cc
   graph/type.cc
   kernels/abi_node.cc
-  ${op_sources}
+  ops/activations.cc
+  ops/arrays.cc
+  ops/assertion.cc
+  ops/attention.cc
+  ops/built_in.cc
+  ops/calls.cc
+  ops/checks.cc
+  ops/control.cc
+  ops/draws.cc
+  ops/einsum.cc
+  ops/elementwise.cc
+  ops/epilogue.cc
+  ops/functions.cc
+  ops/guarantee.cc
+  ops/indices.cc
+  ops/matmul.cc
+  ops/movement.cc
+  ops/normalization.cc
+  ops/op_def.cc
+  ops/ops.cc
+  ops/quantization.cc
+  ops/random.cc
+  ops/reductions.cc
+  ops/resize.cc
+  ops/search.cc
+  ops/sequences.cc
+  ops/slicer.cc
+  ops/sliding.cc
+  ops/spectra.cc
+  ops/strings.cc
+  ops/taps.cc
+  ops/windows.cc
 )
 target_link_libraries(tenon_base PUBLIC tenon_core_headers ${CMAKE_DL_LIBS} PRIVATE tenon_internal Boost::headers)
 set_source_files_properties(config.cc PROPERTIES COMPILE_DEFINITIONS
   "TENON_VERSION=\"${PROJECT_VERSION}\";TENON_WITH_CUDA=$<BOOL:${TENON_WITH_CUDA}>;TENON_WITH_XLA=$<BOOL:${TENON_WITH_XLA}>")
 set_source_files_properties(devices/loader.cc PROPERTIES COMPILE_DEFINITIONS BOOST_DLL_USE_STD_FS)
 
-file(GLOB pass_sources CONFIGURE_DEPENDS passes/*.cc)
 add_library(tenon SHARED
   debugger.cc
   eager/array_ops.cc
@@ -73,7 +102,20 @@ add_library(tenon SHARED
   loops/loop_text.cc
   loops/lower.cc
   loops/region.cc
-  ${pass_sources}
+  passes/algebra.cc
+  passes/attention.cc
+  passes/composites.cc
+  passes/epilogues.cc
+  passes/layer_norm.cc
+  passes/padding.cc
+  passes/passes.cc
+  passes/pattern.cc
+  passes/placement.cc
+  passes/quantization.cc
+  passes/rewrite.cc
+  passes/scale_folding.cc
+  passes/transposes.cc
+  passes/widening.cc
   runtime/binding.cc
   runtime/control_calls.cc
   runtime/executor.cc

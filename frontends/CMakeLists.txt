@@ -8,15 +8,89 @@ pkg_check_modules(libzip REQUIRED IMPORTED_TARGET libzip)
 find_path(TENON_PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 
 # The file formats, which the core knows nothing of.
-file(GLOB onnx_sources CONFIGURE_DEPENDS onnx/*.cc)
-file(GLOB tensorflow_sources CONFIGURE_DEPENDS tensorflow/*.cc)
 add_library(tenon_frontends SHARED
   load.cc
   mapped_file.cc
   rows.cc
   text_ops.cc
-  ${onnx_sources}
-  ${tensorflow_sources}
+  onnx/attention_rules.cc
+  onnx/control_rules.cc
+  onnx/convolution_rules.cc
+  onnx/detection_rules.cc
+  onnx/elementwise_rules.cc
+  onnx/heads.cc
+  onnx/importer.cc
+  onnx/indexing_rules.cc
+  onnx/layer_rules.cc
+  onnx/linear_algebra_rules.cc
+  onnx/linear_attention_rules.cc
+  onnx/link.cc
+  onnx/loss_rules.cc
+  onnx/microsoft_attention_rules.cc
+  onnx/microsoft_rules.cc
+  onnx/normalization_rules.cc
+  onnx/pooling_rules.cc
+  onnx/proto.cc
+  onnx/quantization_rules.cc
+  onnx/quantized_product_rules.cc
+  onnx/random_rules.cc
+  onnx/recurrent_rules.cc
+  onnx/reduction_rules.cc
+  onnx/resize_rules.cc
+  onnx/rule_table.cc
+  onnx/rules.cc
+  onnx/sampling_rules.cc
+  onnx/scan.cc
+  onnx/scatter_rules.cc
+  onnx/scope.cc
+  onnx/search_rules.cc
+  onnx/sequence_rules.cc
+  onnx/shape_rules.cc
+  onnx/signal_rules.cc
+  onnx/tensor_proto.cc
+  onnx/text_rules.cc
+  onnx/training_rules.cc
+  onnx/windows.cc
+  tensorflow/array_rules.cc
+  tensorflow/checkpoint.cc
+  tensorflow/control_rules.cc
+  tensorflow/crc32c.cc
+  tensorflow/detection_rules.cc
+  tensorflow/formats.cc
+  tensorflow/frames.cc
+  tensorflow/graph_rules.cc
+  tensorflow/image_rules.cc
+  tensorflow/importer.cc
+  tensorflow/indexing_rules.cc
+  tensorflow/linear_algebra_rules.cc
+  tensorflow/link.cc
+  tensorflow/list_rules.cc
+  tensorflow/loop_form.cc
+  tensorflow/math_rules.cc
+  tensorflow/nn_rules.cc
+  tensorflow/nodes.cc
+  tensorflow/op_source.cc
+  tensorflow/operands.cc
+  tensorflow/part.cc
+  tensorflow/part_source.cc
+  tensorflow/proto.cc
+  tensorflow/ragged_rules.cc
+  tensorflow/random_rules.cc
+  tensorflow/reduction_rules.cc
+  tensorflow/resources.cc
+  tensorflow/restorer.cc
+  tensorflow/routine.cc
+  tensorflow/rule_table.cc
+  tensorflow/rules.cc
+  tensorflow/saved_model.cc
+  tensorflow/scope.cc
+  tensorflow/session.cc
+  tensorflow/signal_rules.cc
+  tensorflow/string_rules.cc
+  tensorflow/table_rules.cc
+  tensorflow/tensor_proto.cc
+  tensorflow/variable_rules.cc
+  tensorflow/vocabulary_file.cc
   tensor_files/npy.cc
   tensor_files/npz.cc
   tensor_files/safetensors.cc

@@ -24,9 +24,26 @@ add_executable(base_tests
   core/base/text_test.cc)
 target_link_libraries(base_tests PRIVATE test_support tenon_base rapidcheck)
 
-file(GLOB runtime_test_sources CONFIGURE_DEPENDS core/eager/*.cc core/passes/*.cc core/runtime/*.cc plugins/*.cc)
 add_executable(runtime_tests
-  ${runtime_test_sources}
+  core/eager/eager_test.cc
+  core/passes/algebra_test.cc
+  core/passes/attention_test.cc
+  core/passes/composites_test.cc
+  core/passes/convolutions_test.cc
+  core/runtime/constants_test.cc
+  core/runtime/control_test.cc
+  core/runtime/fallback_test.cc
+  core/runtime/fusion_test.cc
+  core/runtime/memory_test.cc
+  core/runtime/partitions_test.cc
+  core/runtime/plugin_ops_test.cc
+  core/runtime/shapes_test.cc
+  plugins/cpu_attention_test.cc
+  plugins/cpu_layers_test.cc
+  plugins/cpu_loops_test.cc
+  plugins/cpu_random_graphs_test.cc
+  plugins/cpu_threads_test.cc
+  plugins/reference_test.cc
   support/models.cc
   ../plugins/cpu/processor.cc)
 target_link_libraries(runtime_tests PRIVATE test_support tenon)

@@ -101,7 +101,9 @@ def main() -> None:
     page = [
         INTRODUCTION,
         *section("ONNX", "The samples are ONNX's node tests.", ops["onnx"], onnx_samples()),
-        *section("TensorFlow", "The samples are our tests'.", ops["tensorflow"], tensorflow_samples()),
+        *section(
+            "TensorFlow", "The samples are our tests'.", ops["tensorflow"], tensorflow_samples()
+        ),
     ]
     (ROOT / "docs/op_table.md").write_text("".join(page))
 

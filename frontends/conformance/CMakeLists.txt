@@ -1,11 +1,16 @@
 # The suite behind `tenon check`.
-file(GLOB form_sources CONFIGURE_DEPENDS *_forms.cc)
 add_library(tenon_conformance STATIC
   channel.cc
   comparison.cc
   data.cc
   device_checks.cc
-  ${form_sources}
+  elementwise_forms.cc
+  graph_forms.cc
+  movement_forms.cc
+  product_forms.cc
+  quantized_forms.cc
+  reduction_forms.cc
+  window_forms.cc
   forms.cc
   guarded_run.cc
   interposer.cc

@@ -4,9 +4,41 @@ find_package(hwy REQUIRED)
 find_path(TENON_DNNL_INCLUDE_DIR oneapi/dnnl/dnnl.hpp REQUIRED)
 find_library(TENON_DNNL_LIBRARY dnnl REQUIRED)
 
-file(GLOB cpu_sources CONFIGURE_DEPENDS *.cc)
 tenon_add_plugin(cpu
-  ${cpu_sources}
+  activation.cc
+  attention.cc
+  attention_block.cc
+  boxes.cc
+  convolution.cc
+  denormals.cc
+  fourier.cc
+  geometry.cc
+  image.cc
+  indexing.cc
+  instruction_set.cc
+  loops.cc
+  matmul.cc
+  normalization.cc
+  onednn.cc
+  packed_convolution.cc
+  panel_matmul.cc
+  plugin.cc
+  pooling.cc
+  primitive.cc
+  processor.cc
+  quantized.cc
+  quantized_blocks.cc
+  quantized_integers.cc
+  quantized_tiles.cc
+  quantized_weights.cc
+  routines.cc
+  schedule.cc
+  threads.cc
+  tiles.cc
+  vector_routines.cc
+  walker.cc
+  winograd.cc
+  winograd_transforms.cc
 )
 target_include_directories(tenon_cpu SYSTEM PRIVATE "${TENON_DNNL_INCLUDE_DIR}")
 target_link_libraries(tenon_cpu PRIVATE

@@ -48,8 +48,9 @@ def test_the_reference_conforms(tenon):
     assert_conforms(report)
     assert (report["plugin"], report["device"]) == ("reference", "REFERENCE:0")
     assert report["excused"] == 0
-    # It has two kernels for Equal, of which one takes strings.
-    assert [name.rsplit("/", 1)[0] for name in cases(report, "declined")] == ["Equal/string/plain"]
+    # It has two kernels for each of these, of which one takes strings.
+    declined = [name.rsplit("/", 1)[0] for name in cases(report, "declined")]
+    assert declined == ["ArgSort/string/ascending", "Equal/string/plain"]
     assert cases(report, "passed")["MatMul/float32/plain+tf32"]["precision"] == "tf32"
 
 

@@ -28,7 +28,14 @@ def test_inspect_works_on_a_model_that_cannot_run(tenon):
     model = tenon.save("(float[N, 2] x) => (float[N, 2] y) { t = acme.Frob(x)  y = Neg(t) }")
     report = tenon.json("inspect", model)
     assert report["inputs"] == [
-        {"name": "x", "dtype": "float32", "shape": ["N", 2], "has_default": False}
+        {
+            "name": "x",
+            "dtype": "float32",
+            "shape": ["N", 2],
+            "has_default": False,
+            "is_sequence": False,
+            "is_optional": False,
+        }
     ]
     assert report["ops"] == {"Neg": 1, "acme.Frob": 1}
     assert "float32[N, 2]" in tenon.text("inspect", model)
