@@ -158,8 +158,8 @@ def main() -> None:
     parser.add_argument("--build", type=Path, default=Path("build"))
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--rounds", type=int, default=7)
-    parser.add_argument("--seconds", type=float, default=0.6, help="for each runtime in each round")
-    parser.add_argument("--starts", type=int, default=3, help="of each runtime's process")
+    parser.add_argument("--seconds", type=float, default=0.4, help="for each runtime in each round")
+    parser.add_argument("--starts", type=int, default=2, help="of each runtime's process")
     parser.add_argument("--only", default="", help="the models whose names contain this")
     arguments = parser.parse_args()
     if min(arguments.threads, arguments.rounds, arguments.starts) < 1:
