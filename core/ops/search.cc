@@ -28,7 +28,7 @@ Value dense_ranks(Value x) {
 // The same for the rows of a matrix, in dictionary order. Each round ranks pairs of columns.
 Value dense_row_ranks(Value x) {
   Graph& graph = x.graph();
-  const Dim rows = x.dim(0);
+  const Dim& rows = x.dim(0);
   const int64_t length = graph.fixed({x.dim(1)})[0];
   auto columns = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(length)));
   const Dim base = rows * columns;
