@@ -20,20 +20,45 @@ std::string frame_name(const NodeDef& enter) {
   return name != nullptr ? *name : "";
 }
 
-// The Enter nodes of values that stay the same. `seen` has the nodes at which the search ends.
-std::vector<const NodeDef*> invariants(const Nodes& nodes, const std::string& frame,
-                                       std::vector<const NodeDef*> pending,
-                                       std::set<const NodeDef*> seen) {
+// The nodes that the results and targets of a cut depend on, as far back as its arguments.
+std::set<const NodeDef*> needed_by(const Nodes& nodes, const Cut& cut) {
+  Strings pending = cut.results;
+  pending.insert(pending.end(), cut.targets.begin(), cut.targets.end());
+  std::set<const NodeDef*> needed;
+  while (!pending.empty()) {
+    const Reference reference(pending.back());
+    pending.pop_back();
+    if (reference.output.empty() && cut.arguments.contains({reference.node, reference.index}))
+      continue;
+    const NodeDef* node = nodes.find(reference.node);
+    if (node != nullptr && needed.insert(node).second)
+      pending.insert(pending.end(), node->inputs.begin(), node->inputs.end());
+  }
+  return needed;
+}
+
+// The other ways into a frame: the Enter of each value that stays the same, and the Merge of each
+// variable that only the condition reads, whose Switch a frozen graph has lost. `seen` has the
+// nodes at which the search ends.
+std::vector<const NodeDef*> other_entries(const Nodes& nodes, const std::string& frame,
+                                          std::vector<const NodeDef*> pending,
+                                          std::set<const NodeDef*> seen) {
+  const auto enters = [&](const NodeDef& node) {
+    return is(node, "Enter") && frame_name(node) == frame;
+  };
   std::vector<const NodeDef*> found;
   while (!pending.empty()) {
     const NodeDef& node = *pending.back();
     pending.pop_back();
     if (!seen.insert(&node).second) continue;
-    if (is(node, "Enter") && frame_name(node) == frame) {
+    if (enters(node)) {
       found.push_back(&node);
-      continue;
+    } else if (is(node, "Merge") && enters(nodes.input_of(node, 0))) {
+      found.push_back(&node);
+      pending.push_back(&expect(nodes.input_of(node, 1), "NextIteration"));
+    } else {
+      for (size_t i = 0; i < node.inputs.size(); ++i) pending.push_back(&nodes.input_of(node, i));
     }
-    for (size_t i = 0; i < node.inputs.size(); ++i) pending.push_back(&nodes.input_of(node, i));
   }
   return found;
 }
@@ -44,7 +69,7 @@ const NodeDef& loop_condition(const Nodes& nodes, const NodeDef& exit) {
   return expect(nodes.input_of(expect(nodes.input_of(exit, 0), "Switch"), 1), "LoopCond");
 }
 
-Frame find_frame(const Nodes& nodes, const NodeDef& loop_condition) {
+Frame find_frame(const Nodes& nodes, const NodeDef& loop_condition, const Cut& outer) {
   Frame frame{.loop = {.name = loop_condition.name + "/loop", .op = "While"}};
   Strings control_inputs;
   const auto add_argument = [&](const NodeDef& enter, const NodeDef& inside, const NodeDef& next) {
@@ -60,8 +85,11 @@ Frame find_frame(const Nodes& nodes, const NodeDef& loop_condition) {
   std::string name;
   std::vector<const NodeDef*> roots = {&loop_condition};
   std::set<const NodeDef*> variables;
+  const std::set<const NodeDef*> needed = needed_by(nodes, outer);
   for (const NodeDef& node : nodes.all()) {
-    if (!is(node, "Switch") || &nodes.input_of(node, 1) != &loop_condition) continue;
+    if (!is(node, "Switch") || !needed.contains(&node) ||
+        &nodes.input_of(node, 1) != &loop_condition)
+      continue;
     const NodeDef& merge = expect(nodes.input_of(node, 0), "Merge");
     const NodeDef& enter = expect(nodes.input_of(merge, 0), "Enter");
     const NodeDef& next = expect(nodes.input_of(merge, 1), "NextIteration");
@@ -72,8 +100,13 @@ Frame find_frame(const Nodes& nodes, const NodeDef& loop_condition) {
     roots.push_back(&next);
     variables.insert({&node, &merge});
   }
-  for (const NodeDef* enter : invariants(nodes, name, roots, variables))
-    add_argument(*enter, *enter, *enter);
+  for (const NodeDef* entry : other_entries(nodes, name, roots, variables)) {
+    if (is(*entry, "Merge")) {
+      add_argument(nodes.input_of(*entry, 0), *entry, nodes.input_of(*entry, 1));
+    } else {
+      add_argument(*entry, *entry, *entry);
+    }
+  }
 
   frame.body.num_arguments = frame.loop.inputs.size();
   frame.condition = {frame.body.arguments, frame.body.num_arguments, {loop_condition.name}};

@@ -20,6 +20,7 @@ struct Frame {
 // The LoopCond of the loop that an Exit leaves.
 const NodeDef& loop_condition(const Nodes& nodes, const NodeDef& exit);
 
-Frame find_frame(const Nodes& nodes, const NodeDef& loop_condition);
+// It has only the variables that `outer` needs. Training adds others, for the gradients.
+Frame find_frame(const Nodes& nodes, const NodeDef& loop_condition, const Cut& outer);
 
 }  // namespace tenon::tensorflow

@@ -109,7 +109,7 @@ class Linker::Part {
 
   const Frame& frame_for(const NodeDef& condition) {
     if (const auto known = frames_.find(&condition); known != frames_.end()) return known->second;
-    const Frame& frame = frames_[&condition] = find_frame(nodes_, condition);
+    const Frame& frame = frames_[&condition] = find_frame(nodes_, condition, cut_);
     steps_[add_step(frame.loop, condition)].callees = {
         {"cond", {linker_.link(nodes_, frame.condition)}},
         {"body", {linker_.link(nodes_, frame.body)}}};

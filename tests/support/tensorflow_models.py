@@ -326,6 +326,30 @@ def save_graphs(folder):
     yield graph_case(folder / "constants.pb", graph, names, [{}], outputs=names)
 
 
+def save_loops(folder):
+    def doubling(x):
+        """Only the condition reads `done`, so freezing removes its Switch."""
+        return tf.while_loop(
+            lambda _, done: ~done,
+            lambda y, _: (y * 2, tf.reduce_sum(y) > 10),
+            (x, tf.constant(False)),
+            maximum_iterations=20,
+        )[0]
+
+    calls = [{"x": f32([1, 2, 3])}]
+    frozen = convert_variables_to_constants_v2(tf.function(doubling).get_concrete_function(VECTOR))
+    yield graph_case(folder / "flagged.pb", frozen.graph.as_graph_def(), ["Identity"], calls)
+
+    # The gradient gives the loop a further variable, which pushes onto stacks.
+    v1.disable_control_flow_v2()
+    with tf.Graph().as_default() as graph:
+        x = v1.placeholder(tf.float32, [None], "x")
+        y = tf.identity(tf.scan(lambda state, item: tf.tanh(state * item), x), "y")
+        tf.gradients(y, x)
+    v1.enable_control_flow_v2()
+    yield graph_case(folder / "trained.pb", graph.as_graph_def(), ["y"], calls, outputs=["y"])
+
+
 def write_all(folder):
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
@@ -334,6 +358,7 @@ def write_all(folder):
         cases = [*save_version_1(folder / "version_1"), *save_graphs(folder)]
         for kind in (Plain, Stateful, Flow):
             cases += save_module(kind(), folder / kind.__name__.lower())
+        cases += save_loops(folder)
     lines = ",\n".join(json.dumps(case) for case in cases)
     (folder / "cases.json").write_text(f"[\n{lines}\n]\n")
 
