@@ -50,7 +50,15 @@ class OpSource final : public Source {
       for (const Tensor& example : examples) inputs.push_back(graph.add_constant(example));
       return apply(graph, inputs).size();
     };
-    return catching(on_examples).value_or(std::max<size_t>(step_.rule->outputs.size(), 1));
+    return catching(on_examples).value_or(declared_results());
+  }
+
+  size_t declared_results() const {
+    for (const char* name : {"num", "num_split", "num_partitions"}) {
+      if (const auto* count = step_.def.find<int64_t>(name))
+        return std::clamp<int64_t>(*count, 0, INT16_MAX);
+    }
+    return std::max<size_t>(step_.rule->outputs.size(), 1);
   }
 
   Step step_;

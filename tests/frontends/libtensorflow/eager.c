@@ -107,6 +107,13 @@ static void try_inputs(TFE_TensorHandle* x) {
   execute("an input too few", op_of("AddV2", x, NULL), 1);
   TFE_TensorHandle* integer = handle_of(tensor_of(TF_INT32, 0, 0, 0, (const int32_t[]){1}));
   execute("types that differ", op_of("AddV2", x, integer), 1);
+  for (int64_t size = 3; size <= 4; ++size) {
+    TFE_TensorHandle* rows = handle_of(tensor_of(TF_FLOAT, 2, 1, size, kValues));
+    TFE_Op* op = op_of("Split", integer, rows);
+    TFE_OpSetAttrInt(op, "num_split", 2);
+    execute("Split, uneven and then even", op, 2);
+    TFE_DeleteTensorHandle(rows);
+  }
   TFE_DeleteTensorHandle(integer);
   TFE_DeleteTensorHandle(one);
 }
