@@ -5,6 +5,7 @@
 
 #include "core/ops/functions.h"
 #include "frontends/tensorflow/operands.h"
+#include "frontends/text_ops.h"
 
 namespace tenon::tensorflow {
 namespace {
@@ -48,7 +49,7 @@ Value real_part(Value x) { return cast(x, real_dtype(x.dtype())); }
 Value rounded(Value x) { return is_integer(x.dtype()) ? x : emit("Round", {x}); }
 
 Value import_add(TfNode& node) {
-  if (node.input(0).dtype() == DType::string) unimplemented("adding strings is not supported");
+  if (node.input(0).dtype() == DType::string) return join_text({node.input(0), node.input(1)});
   return node.input(0) + node.input(1);
 }
 

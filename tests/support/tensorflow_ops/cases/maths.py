@@ -105,7 +105,7 @@ CASES += [
     Case("AddV2", normal(0, 3), other(1, 3)),
     Case("AddV2", np.array([200], np.uint8), np.array([100], np.uint8)),
     Bad("AddV2", normal(2, 3), other(2)),
-    Refused("strings", "Add", np.array([b"a"], object), np.array([b"b"], object)),
+    Case("Add", np.array([[b"a"], [b""]], object), np.array([b"b", b"cd"], object)),
     Case("AddN", (normal(2, 3), other(2, 3), positive(2, 3))),
     Case("AddN", (i32([1, 2]),)),
     Bad("AddN", (normal(2, 3), other(1, 3))),
