@@ -152,13 +152,10 @@ def test_ctrl_c_stops_a_run_and_other_threads_go_on_meanwhile(long_run):
         time.sleep(0.05)
         os.kill(os.getpid(), signal.SIGINT)
 
-    # A shell that starts the tests in the background has them ignore the signal.
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Thread(target=press_during_the_run, daemon=True).start()
     before = tenon.config.get_memory_info("CPU")["current"]
     with pytest.raises(KeyboardInterrupt):
         run()
-    signal.signal(signal.SIGINT, previous)
     # A run that had gone to its end would have kept its arena.
     assert tenon.config.get_memory_info("CPU")["current"] <= before
     assert model.run([np.ones((1, 1), np.float32)])["x5000"] == 1
