@@ -60,7 +60,7 @@ Value written_into(Value cache, Value update, Value starts, int64_t axis, bool w
   const Shape after = subshape(cache.shape(), axis + 1, cache.rank());
   expect_dtype({cache, update}, Domain::kValues);
   expect_rank(update, "an update", cache.rank());
-  const Dim count = update.dim(axis);
+  const Dim& count = update.dim(axis);
   expect_shape(update, "an update", concatenated(concatenated(before, {count}), after));
   expect_shape(starts, "starts", {cache.dim(0)});
   if (!graph.assume_at_most(count, room))
@@ -136,7 +136,7 @@ Value rotated(Value x, Value cos, Value sin, bool is_interleaved) {
   expect_dtype({x, cos, sin}, Domain::kFloats);
   expect_rank(cos, "cosines", 3);
   expect_shape(sin, "sines", cos.shape());
-  const Dim pairs = cos.dim(2);
+  const Dim& pairs = cos.dim(2);
   if (!x.graph().assume_at_most(2 * pairs, x.dim(3)))
     invalid("heads of size ", x.dim(3).to_string(), " have no ", pairs.to_string(), " pairs");
   const Shape rows = subshape(x.shape(), 0, 3);

@@ -73,9 +73,9 @@ Values import_linear_attention(OnnxNode& node) {
   if (q_heads % heads != 0) invalid("q_num_heads is no multiple of kv_num_heads");
   const DType dtype = expect_dtype({node.input(0), node.input(1), node.input(2)}, Domain::kFloats);
   const Value q = split_heads(node.input(0), q_heads);
-  const Dim batch = q.dim(0);
-  const Dim length = q.dim(2);
-  const Dim key_size = q.dim(3);
+  const Dim& batch = q.dim(0);
+  const Dim& length = q.dim(2);
+  const Dim& key_size = q.dim(3);
   const Dim value_size = split_heads(node.input(2), heads).dim(3);
   expect_shape(node.input(1), "keys", {batch, length, heads * key_size});
   expect_shape(node.input(2), "values", {batch, length, heads * value_size});

@@ -12,7 +12,7 @@ Value class_scores(OnnxNode& node) {
 }
 
 Value negative_log_likelihood(OnnxNode& node, Value log_probabilities) {
-  const Dim num_classes = log_probabilities.dim(1);
+  const Dim& num_classes = log_probabilities.dim(1);
   const Shape samples = without_axes(log_probabilities.shape(), {1});
   expect_shape(node.input(1), "targets", samples);
   expect_dtype({node.input(1)}, Domain::kIntegers);

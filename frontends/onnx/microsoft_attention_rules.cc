@@ -27,7 +27,7 @@ Value finite_like(Value like, double value) {
 // and then the starts.
 Value is_padding(Value mask, Value q, Value k) {
   Graph& graph = mask.graph();
-  const Dim batch = q.dim(0);
+  const Dim& batch = q.dim(0);
   expect_dtype({mask}, Domain::kIntegers);
   if (mask.rank() == 2 || mask.rank() == 3) {
     const Dim rows = mask.rank() == 3 ? mask.dim(1) : 1;

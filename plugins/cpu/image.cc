@@ -74,7 +74,7 @@ class Interpolation {
       const float weight = weights_[entry];
       if (weight == 0) continue;
       const float* row = x + place(entry) * length;
-      if (is_first) {
+      if (is_first) {  // NOLINT(bugprone-branch-clone): the check does not look into the loops
 #pragma omp simd
         for (int64_t i = 0; i < length; ++i) y[i] = weight * row[i];
       } else {

@@ -1,6 +1,7 @@
 // What the kernels for quantised ops share: the values of codes, tiles and their last stage.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <functional>
@@ -84,7 +85,11 @@ std::array<To, kTileColumns> for_columns(const Operand& operand, int64_t channel
   if (!operand) return result;
   const From* values = operand.data<From>();
   const bool is_scalar = operand.rank() == 0;
-  for (int64_t i = 0; i < columns; ++i) result[i] = values[is_scalar ? 0 : channel + i];
+  if (is_scalar) {
+    std::fill_n(result.begin(), columns, *values);
+  } else {
+    std::copy_n(values + channel, columns, result.begin());
+  }
   return result;
 }
 

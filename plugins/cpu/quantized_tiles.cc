@@ -97,7 +97,7 @@ void sum_byte_rows(const ByteRows& rows, int64_t depth, int32_t* sums) {
   sum_each_row(rows, depth, static_cast<uint32_t>(-rows.zero * depth), sums);
 }
 
-HWY_INLINE IntVector all_words(const void* word) {
+[[maybe_unused]] HWY_INLINE IntVector all_words(const void* word) {
   int32_t value = 0;
   std::memcpy(&value, word, sizeof value);
   return hn::Set(Ints(), value);
