@@ -77,8 +77,8 @@ TF_DeviceList* list_devices(const ModelOptions& options) {
     if (entry.type == "REFERENCE" || (entry.type == "GPU" && options.device == "CPU")) return;
     list->entries.push_back(entry);
   });
-  std::ranges::stable_partition(list->entries,
-                                [](const auto& entry) { return entry.type == "CPU"; });
+  std::stable_partition(list->entries.begin(), list->entries.end(),
+                        [](const auto& entry) { return entry.type == "CPU"; });
   return list.release();
 }
 

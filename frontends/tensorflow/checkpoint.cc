@@ -287,8 +287,7 @@ Tensor Checkpoint::read(const std::string& key, const std::string& part) const {
       const Box box = within(stored, whole.shape);
       const Box shared = common(box, wanted);
       if (element_count(lengths_of(shared)) == 0) continue;
-      const Tensor piece =
-          read_whole(whole.parts.empty() ? whole : entry(key_of_part(key, stored)));
+      Tensor piece = read_whole(whole.parts.empty() ? whole : entry(key_of_part(key, stored)));
       if (piece.dtype() != whole.dtype || piece.shape() != lengths_of(box))
         damaged("a part has the type ", type_string(piece));
       if (box == wanted) return piece;

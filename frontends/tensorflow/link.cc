@@ -235,7 +235,7 @@ RoutinePtr Linker::function(const std::string& name) {
     Cut cut{.results = function.results, .targets = function.control_results};
     for (const std::string& argument : function.arguments)
       cut.arguments[{argument, 0}] = static_cast<int>(cut.num_arguments++);
-    const std::shared_ptr<Routine> routine = link(Nodes(function.nodes), cut);
+    std::shared_ptr<Routine> routine = link(Nodes(function.nodes), cut);
     routine->name = name;
     routine->must_compile |= must_compile(function.attributes);
     return routine;

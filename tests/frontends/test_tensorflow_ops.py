@@ -50,7 +50,7 @@ STRUCTURAL = re.compile(
     r"(Stateless)?(If|Case|While)|(Ref)?(Switch|Merge|Enter|Exit|NextIteration)|LoopCond|ToBool"
     r"|.*(PartitionedCall|TensorList|TensorArray|Variable).*|Var[A-Z].*|Assign.*|Resource.*"
     r"|Scatter(Update|Add|Sub|Mul|Min|Max)|DisableCopyOnRead|RefIdentity|Placeholder.*|Const|NoOp"
-    r"|Assert|.*Table.*"
+    r"|ScatterNd(Update|Add|Sub)|StridedSliceAssign|Assert|.*Table.*"
 )
 
 

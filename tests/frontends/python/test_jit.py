@@ -65,12 +65,10 @@ def test_guarantee_const_and_library_calls_work_in_a_compiled_function():
 
 
 def test_on_never_falls_back(deferred):
-    compiled = tenon.function(tenon.cumsum, jit_compile=True)
+    compiled = tenon.function(lambda x: x @ x, jit_compile=True)
     for call in (compiled, tenon.function(lambda x: compiled(x) + 1)):
-        with pytest.raises(
-            tenon.errors.InvalidArgumentError, match=r"'Cumsum_1' \(Scan\): no kernel"
-        ):
-            call(X)
+        with pytest.raises(tenon.errors.InvalidArgumentError, match=r"\(MatMul\): no kernel"):
+            call(np.eye(2, dtype=np.complex64))
     with tenon.device(deferred), pytest.raises(tenon.errors.InvalidArgumentError, match="xla"):
         tenon.function(tenon.add, jit_compile=True)(X, X)
 
