@@ -16,6 +16,7 @@ import tenon
 
 ROOT = Path(__file__).resolve().parents[1]
 DEVICES = ["CPU", "CUDA", "OPENCL"]
+COMMON_TYPES = {getattr(onnx.TensorProto, name) for name in ("FLOAT", "DOUBLE", "INT64", "BOOL")}
 INTRODUCTION = """\
 # Ops by importer and device
 
@@ -51,15 +52,14 @@ def read_onnx_value(path: Path, declared: onnx.TypeProto) -> Any:
 
 
 def onnx_samples() -> Iterator[Sample]:
-    """ONNX's node tests: those of one node first, and among them those in float32."""
+    """ONNX's node tests: those of one node first, and among them those of common types."""
     folders = sorted((Path(onnx.__file__).parent / "backend/test/data/node").iterdir())
     graphs = {folder: onnx.load(folder / "model.onnx").graph for folder in folders}
 
     def order(folder: Path) -> tuple[int, bool, int]:
         graph = graphs[folder]
         types = {value.type.tensor_type.elem_type for value in (*graph.input, *graph.output)}
-        is_plain = types <= {onnx.TensorProto.FLOAT, onnx.TensorProto.INT64, onnx.TensorProto.BOOL}
-        return len(graph.node), not is_plain, len(folder.name)
+        return len(graph.node), not types <= COMMON_TYPES, len(folder.name)
 
     for folder in sorted(folders, key=order):
         data = folder / "test_data_set_0"
