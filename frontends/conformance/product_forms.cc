@@ -119,8 +119,14 @@ void add_masked_attentions(std::vector<Form>& forms) {
   };
   add("mask", "b, 3, q, k", "scale = 0.25, fill = -2");
   forms.back().is_basic = true;
+  forms.back().sizes.push_back({1, 1, kLarge, 2, 2});
   add("zeroed_keys", "b, 1, 1, k", "scale = 0.25, fill = -1000, zeroes_masked = true");
   add("zeroed_queries", "q, 1", "scale = 0.25, fill = -1000, zeroes_masked = true");
+  add("length_first", "q, k",
+      "scale = 0.75, q_scale = 0.5, k_scale = 1.25, fill = -2, q_heads_first = false, "
+      "k_heads_first = false, v_heads_first = false, result_heads_first = false");
+  std::vector<Operand>& operands = forms.back().operands;
+  operands = {{"b, q, 3, d"}, {"b, k, 3, d"}, {"b, k, 3, e"}, operands.back()};
 }
 
 }  // namespace
