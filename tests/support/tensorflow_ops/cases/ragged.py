@@ -16,7 +16,8 @@ BY_ROWS = ["FIRST_DIM_SIZE", "VALUE_ROWIDS"]
 
 
 def to_tensor(shape, values, fill, kinds, *partitions, kind=Case):
-    shape = parameter(shape, np.int64)
+    # TensorFlow builds no graph with a Placeholder that it knows to be a scalar here.
+    shape = i64(shape) if np.isscalar(shape) else parameter(shape, np.int64)
     return kind("RaggedTensorToTensor", shape, values, fill, partitions, row_partition_types=kinds)
 
 

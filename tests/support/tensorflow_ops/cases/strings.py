@@ -56,7 +56,7 @@ def patterns():
         yield Case("StaticRegexFullMatch", GRID, pattern=pattern)
     yield Case("StaticRegexReplace", NONE, pattern="a", rewrite="b")
     yield Bad("RegexReplace", WORDS, "(a", "")
-    yield Bad("RegexReplace", WORDS, ["a", "b"], "")
+    yield Bad("RegexReplace", WORDS, np.array([b"a", b"b"], object), "")
     yield Bad("StaticRegexReplace", WORDS, pattern="a{2,1}", rewrite="")
     yield Bad("RegexFullMatch", WORDS, r"(a)\1")
     yield Bad("StaticRegexFullMatch", WORDS, pattern="[")
@@ -72,7 +72,7 @@ def splits():
         yield Case(op, NONE, " ")
         yield Case(op, texts(["", ""]), "")
         yield Bad(op, GRID, " ")
-        yield Bad(op, WORDS, [" ", ","])
+        yield Bad(op, WORDS, np.array([b" ", b","], object))
 
 
 def joins():
