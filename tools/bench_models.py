@@ -98,7 +98,7 @@ def print_conditions(arguments: argparse.Namespace) -> None:
     cpu = next(device for device in devices if device["type"] == "CPU")
     if arguments.threads > cpu["capabilities"]["threads"]:
         sys.exit(f"this process may use only {cpu['capabilities']['threads']} processors")
-    print(f"{cpu['description']}, {cpu['capabilities']['instruction_set']}, ", end="")
+    print(f"{cpu['description']}, {cpu['capabilities']['generated_code']}, ", end="")
     print(f"float32, {arguments.threads} threads, {arguments.rounds} rounds\n")
 
 
