@@ -67,6 +67,8 @@ struct OpDef {
   Values (*decompose)(const Values& inputs, const Attrs& attrs) = nullptr;
   // Optional: the op on small integer tensors whose elements are dimensions.
   std::optional<Shape> (*track)(const Node& node, const std::vector<Shape>& operands) = nullptr;
+  // For a product: the multiply-adds of its plain formula, by which a profile gives its rate.
+  Dim (*multiply_adds)(const Node& node) = nullptr;
   // Rises when the op gains an attribute, input or value that existing kernels would mishandle.
   int revision = 1;
   const PluginOp* plugin = nullptr;  // if a plugin defines it

@@ -51,6 +51,7 @@ struct StepInfo {
   std::vector<std::string> fused_ops;
   std::vector<std::string> sources;  // the nodes in the model file that it stands for
   std::string result;                // such as "float32[batch, 10]"
+  std::vector<int> reads;            // the positions of the steps whose results it takes
   std::string device;
   std::string kernel;
   std::string precision;
@@ -64,6 +65,9 @@ struct StepInfo {
   std::string algorithm;
   double milliseconds = 0;
   int64_t runs = 0;
+  // Over those runs: two for each multiply-add of a product, and the size of operands and results.
+  int64_t flops = 0;
+  int64_t bytes = 0;
 };
 
 // Copies of a Model share everything. Any number of threads may use one at once.

@@ -39,7 +39,8 @@ struct GeneratedCode {
 };
 
 // A kernel with state. The constructor is the `prepare` stage; the object outlives its launches.
-// It may also have `uint64_t copied_inputs() const` and `GeneratedCode generated_code() const`.
+// It may also have `uint64_t copied_inputs() const`, `GeneratedCode generated_code() const`, and
+// the pair `uint64_t restorable_inputs() const` and `void restore(int input, void* values) const`.
 template <typename T>
 concept Kernel = requires(const T& kernel, const Call& call) {
   T::accept(call);
@@ -128,10 +129,19 @@ class Registrar {
         prepared.code_size = code.bytes.size();
         prepared.code_format = code.format;
       }
+      if constexpr (requires { kernel->restorable_inputs(); }) {
+        prepared.restorable_inputs = kernel->restorable_inputs();
+        prepared.restore = restore<T>;
+      }
       prepared.destroy = destroy<T>;
       prepared.state = kernel.release();
       hand_back(prepared, result);
     });
+  }
+
+  template <typename T>
+  static TenonCode restore(const void* state, int32_t input, void* values, TenonError* error) {
+    return guard(error, [&] { static_cast<const T*>(state)->restore(input, values); });
   }
 
   template <typename T>

@@ -169,7 +169,7 @@ typedef struct TenonTensor {
   TenonDType dtype;
   int32_t rank;
   const int64_t* dims;
-  const int64_t* strides; /* in elements; dense and row-major */
+  const int64_t* strides; /* in elements; dense and row-major, but see `strided_inputs` */
   int32_t is_constant;    /* the same values in every run that uses this prepared state */
   const void* constant;   /* those values in host memory, during `prepare`; see also TenonOp */
 } TenonTensor;
@@ -399,6 +399,10 @@ typedef struct TenonPrepared {
   const char* code;
   size_t code_size;
   const char* code_format;
+  /* Optional. Bit i: `restore` can write constant input i to host memory again, dense and equal to
+   * the bit, so the host may free its own copy. Any thread may call it, also during a run. */
+  uint64_t restorable_inputs;
+  TenonCode (*restore)(const void* state, int32_t input, void* values, TenonError* error);
 } TenonPrepared;
 
 /* The result of `bind`. The host zeroes it and sets struct_size. */
@@ -460,6 +464,10 @@ typedef struct TenonKernel {
   TenonCode (*bind)(const TenonCall* call, TenonBound* bound, TenonError* error);
   /* Computes the outputs, or queues work that will. */
   TenonCode (*run)(const TenonCall* call, TenonError* error);
+
+  /* Bit i: input i may have gaps, as a decoder's cache with room to grow does. Its strides are
+   * final from `bind` on; none is negative, and the last is 1. */
+  uint64_t strided_inputs;
 } TenonKernel;
 
 /* ---- New ops -------------------------------------------------------------------------------- */
