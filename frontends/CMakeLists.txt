@@ -114,6 +114,7 @@ add_executable(tenon_cli
   cli/feeds.cc
   cli/main.cc
   cli/output.cc
+  cli/profile_report.cc
   cli/run_commands.cc
   cli/test_command.cc)
 target_link_libraries(tenon_cli PRIVATE

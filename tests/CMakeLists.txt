@@ -38,6 +38,7 @@ add_executable(runtime_tests
   core/runtime/partitions_test.cc
   core/runtime/plugin_ops_test.cc
   core/runtime/shapes_test.cc
+  core/runtime/step_info_test.cc
   plugins/cpu_attention_test.cc
   plugins/cpu_layers_test.cc
   plugins/cpu_loops_test.cc

@@ -76,6 +76,12 @@ Types infer_attention(const Node& node) {
   return {{dtype, permuted(result, order_of(node.attrs, "result_heads_first", rank))}};
 }
 
+// Each element of the queries and of the result meets every key, masked or not.
+Dim attention_multiply_adds(const Node& node) {
+  const Dim& keys = node.inputs[1].dim(node.attr<bool>("k_heads_first") ? -2 : -3);
+  return (product(node.inputs[0].shape()) + product(node.types[0].shape)) * keys;
+}
+
 Values attention(const Values& in, const Attrs& attrs) {
   const int64_t rank = in[0].rank();
   const auto ordered = [&](Value x, const char* flag) {
@@ -167,7 +173,8 @@ std::vector<OpDef> attention_ops() {
                                  {"v_heads_first", true},
                                  {"result_heads_first", true}},
                        .infer = infer_attention,
-                       .decompose = attention};
+                       .decompose = attention,
+                       .multiply_adds = attention_multiply_adds};
   OpDef safe = plain;
   safe.name = "SafeAttention";
   safe.decompose = safe_attention;

@@ -36,7 +36,8 @@ OpDef with_epilogue(const OpDef& plain) {
           .num_optional = 2,
           .attrs = with_epilogue_attrs(plain.attrs),
           .infer = infer_fused,
-          .decompose = decompose_fused};
+          .decompose = decompose_fused,
+          .multiply_adds = plain.multiply_adds};
 }
 
 const OpDef* fused_form(const OpDef& op) {

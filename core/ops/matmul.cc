@@ -25,13 +25,19 @@ Types infer_matmul(const Node& node) {
       {dtype, concatenated(batch, {a.dim(transpose_a ? -1 : -2), b.dim(transpose_b ? -2 : -1)})}};
 }
 
+Dim matmul_multiply_adds(const Node& node) {
+  return product(node.types[0].shape) *
+         node.inputs[0].dim(node.attr<bool>("transpose_a") ? -2 : -1);
+}
+
 }  // namespace
 
 std::vector<OpDef> matmul_ops() {
   const OpDef matmul{.name = "MatMul",
                      .num_inputs = 2,
                      .attrs = {{"transpose_a", false}, {"transpose_b", false}},
-                     .infer = infer_matmul};
+                     .infer = infer_matmul,
+                     .multiply_adds = matmul_multiply_adds};
   return {matmul, with_epilogue(matmul)};
 }
 

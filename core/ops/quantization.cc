@@ -246,6 +246,11 @@ Values decompose_block_matmul(const Values& in, const Attrs& attrs) {
   return {apply_epilogue(x.rank() == 1 ? reshape(y, {y.dim(1)}) : y, in, attrs)};
 }
 
+Dim quantized_multiply_adds(const Node& node) {
+  if (node.attrs.find("channels_last") != nullptr) return op_named("Conv").multiply_adds(node);
+  return product(node.types[0].shape) * node.inputs[0].dim(-1);
+}
+
 Value scalar_or_vector(Value value) {
   const Dim size = product(value.shape());
   return reshape(value, size == 1 ? Shape() : Shape{size});
@@ -258,7 +263,8 @@ OpDef integer_product_op(const char* name, std::vector<AttrDef> attrs, uint32_t 
           .attrs = with_epilogue_attrs(std::move(attrs)),
           .traits = traits,
           .infer = infer_integer_product,
-          .decompose = decompose_integer_product};
+          .decompose = decompose_integer_product,
+          .multiply_adds = quantized_multiply_adds};
 }
 
 }  // namespace
@@ -325,7 +331,8 @@ std::vector<OpDef> quantization_ops() {
        .attrs = with_epilogue_attrs(
            {required<int64_t>("block"), {"packed_bits", 0}, {"transpose_b", false}}),
        .infer = infer_block_matmul,
-       .decompose = decompose_block_matmul},
+       .decompose = decompose_block_matmul,
+       .multiply_adds = quantized_multiply_adds},
   };
 }
 

@@ -118,6 +118,11 @@ Types infer_conv(const Node& node) {
   return {{expect_dtype({x, w}, Domain::kFloats), shape}};
 }
 
+Dim conv_multiply_adds(const Node& node) {
+  const Value w = node.inputs[1];
+  return product(node.types[0].shape) * product(subshape(w.shape(), 1, w.rank()));
+}
+
 // For each group, a matrix with one window a row times the matrix of that group's weights.
 Value conv(const Values& in, const Attrs& attrs) {
   const Value w = in[1];
@@ -191,7 +196,8 @@ std::vector<OpDef> window_ops() {
                           .attrs = window_attrs({"groups", 1}),
                           .traits = kImage,
                           .infer = infer_conv,
-                          .decompose = in_either_layout<conv>};
+                          .decompose = in_either_layout<conv>,
+                          .multiply_adds = conv_multiply_adds};
   return {
       convolution,
       with_epilogue(convolution),

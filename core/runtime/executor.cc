@@ -252,7 +252,8 @@ void Execution::observe_steps(const BoundSegment& bound) {
     if (loans_.skips(plan_, index)) continue;
     const Step& step = plan_.steps[index];
     const BoundStep& bound_step = bound.steps[index - segment_->first_step];
-    if (request_.profile != nullptr) request_.profile->begin_step(plan_, step, bound_step);
+    if (request_.profile != nullptr)
+      request_.profile->begin_step(plan_, step, bound_step, bound.symbols);
     const auto start = std::chrono::steady_clock::now();
     run_steps(bound, index, index + 1);
     wait();

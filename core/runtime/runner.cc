@@ -127,8 +127,10 @@ bool Runner::has_general_plan() const {
 void Runner::explain(std::vector<StepInfo>& steps) const {
   const Plan& plan = general_plan();
   const Settings settings = Settings::now(options_);
+  StepEdges edges;
   for (const Step& step : plan.steps) {
     steps.push_back(describe_step(plan, step, settings, nullptr));
+    steps.back().reads = edges.add(plan, step, static_cast<int>(steps.size()) - 1);
     if (step.call) step.call->explain(steps);
   }
 }

@@ -1,9 +1,11 @@
 #include "core/runtime/step_info.h"
 
 #include <algorithm>
+#include <set>
 
 #include "core/error.h"
 #include "core/graph/analysis.h"
+#include "core/host_memory.h"
 #include "core/ops/op_def.h"
 
 namespace tenon {
@@ -35,7 +37,86 @@ void describe_members(const Assignment& assignment, StepInfo& info) {
   if (!assignment.choice.partition) info.op = is_group ? "Fusion" : fusion.members[0]->op->name;
 }
 
+std::vector<const Node*> nodes_of(const Plan& plan, const Step& step) {
+  if (step.kind != Step::kKernel) return {};
+  const Fusion* const fusion = plan.assignment(*step.node).fusion;
+  return fusion != nullptr ? fusion->members : std::vector{step.node};
+}
+
+int64_t size_of(Value value, const SymbolValues& symbols) {
+  return static_cast<int64_t>(byte_size(value.dtype(), evaluate(value.shape(), symbols)));
+}
+
+// Of a table that is only picked from, such as an embedding, no more is read than is picked.
+int64_t bytes_read(Value operand, const std::vector<const Node*>& nodes,
+                   const SymbolValues& symbols) {
+  const int64_t whole = size_of(operand, symbols);
+  int64_t read = 0;
+  for (const Node* node : nodes) {
+    if (node->op->has(kView)) continue;
+    const bool picks = node->op->name == "Gather" || node->op->name == "Slice";
+    for (size_t i = 0; i < node->inputs.size(); ++i) {
+      if (node->inputs[i] && viewed(node->inputs[i]) == operand)
+        read += picks && i == 0 ? size_of(node->output(), symbols) : whole;
+    }
+  }
+  return read == 0 ? whole : std::min(read, whole);
+}
+
 }  // namespace
+
+std::string result_at(const Node& node, const SymbolValues& symbols) {
+  Types types = node.types;
+  for (TensorType& type : types) {
+    for (Dim& dim : type.shape) dim = dim.evaluate(symbols);
+  }
+  return to_string(types);
+}
+
+void count_work(const Plan& plan, const Step& step, const SymbolValues& symbols, StepInfo& info) {
+  if (step.kind != Step::kKernel && step.kind != Step::kCopy) return;
+  const std::vector<const Node*> nodes = nodes_of(plan, step);
+  for (const Node* node : nodes) {
+    if (node->op->multiply_adds != nullptr)
+      info.flops += 2 * node->op->multiply_adds(*node).evaluate(symbols);
+  }
+  std::set<int> counted;
+  for (const int buffer : step.inputs) {
+    if (buffer != kNoBuffer && counted.insert(plan.buffers[buffer].value.id()).second)
+      info.bytes += bytes_read(plan.buffers[buffer].value, nodes, symbols);
+  }
+  for (const int buffer : step.outputs) info.bytes += size_of(plan.buffers[buffer].value, symbols);
+}
+
+std::vector<int> StepEdges::add(const Plan& plan, const Step& step, int position) {
+  const auto key = [](Value value) { return std::pair(&value.node(), value.index()); };
+  std::set<int> reads;
+  const auto read_from = [&](const auto& writers, const auto& written) {
+    if (const auto found = writers.find(written); found != writers.end())
+      reads.insert(found->second);
+  };
+  if (step.kind == Step::kCall) {
+    for (const Value input : step.node->inputs) read_from(value_writers_, key(viewed(input)));
+    for (const Value output : step.node->outputs()) value_writers_[key(output)] = position;
+    return {reads.begin(), reads.end()};
+  }
+  for (const int index : step.inputs) {
+    if (index == kNoBuffer) continue;
+    const Buffer& buffer = plan.buffers[index];
+    if (buffer.kind == Buffer::kResult) {
+      read_from(value_writers_, key(buffer.value));
+    } else {
+      read_from(buffer_writers_, &buffer);
+    }
+  }
+  for (const int index : step.outputs) {
+    const Buffer& buffer = plan.buffers[index];
+    buffer_writers_[&buffer] = position;
+    if (step.kind != Step::kCopy || buffer.kind == Buffer::kOperand)
+      value_writers_[key(buffer.value)] = position;
+  }
+  return {reads.begin(), reads.end()};
+}
 
 StepInfo describe_step(const Plan& plan, const Step& step, const Settings& settings,
                        const BoundStep* bound) {

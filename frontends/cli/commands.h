@@ -29,6 +29,8 @@ struct Arguments {
   bool graph = false;
   bool tensorflow = false;
   bool resident = false;
+  bool profile = false;
+  std::string trace;
   std::vector<std::string> folders;
   std::string plugin;
   std::vector<std::string> filters;

@@ -41,6 +41,9 @@ class CommandLine {
         ->check(CLI::NonNegativeNumber);
     bench->add_flag("--resident", arguments_.resident,
                     "Keep inputs and outputs in the device's memory, so that no transfer is timed");
+    bench->add_flag("--profile", arguments_.profile, "Also show each op's time and rate");
+    bench->add_option("--trace", arguments_.trace, "Write a run's steps to this file, for Perfetto")
+        ->type_name("FILE");
     add_model_options(bench);
 
     CLI::App* explain = add_command(

@@ -1,18 +1,21 @@
 // run and bench.
 #include <algorithm>
 #include <chrono>
+#include <iostream>
 
 #include "core/elements.h"
 #include "core/error.h"
 #include "frontends/cli/commands.h"
 #include "frontends/cli/feeds.h"
 #include "frontends/cli/output.h"
+#include "frontends/cli/profile_report.h"
 
 namespace tenon::cli {
 namespace {
 
 constexpr int64_t kPreviewSize = 6;
 constexpr size_t kMinRepeats = 3;
+constexpr size_t kMaxProfiles = 31;
 
 std::string preview(const Tensor& tensor) {
   std::vector<std::string> items;
@@ -57,6 +60,13 @@ double time_run(const Model& model, const NamedTensors& feeds, Model::Outputs wh
   return watch.milliseconds();
 }
 
+// Apart from the timed runs, since a profile waits for the device after each step.
+std::vector<Steps> profile_runs(const Model& model, const NamedTensors& feeds, size_t count) {
+  std::vector<Steps> runs(count);
+  for (Steps& steps : runs) steps = unwrap(model.profile(feeds));
+  return runs;
+}
+
 }  // namespace
 
 void run_model(const Arguments& arguments) {
@@ -91,15 +101,18 @@ void bench_model(const Arguments& arguments) {
        times.size() < kMinRepeats || watch.milliseconds() < arguments.seconds * 1000;) {
     times.push_back(time_run(model, feeds, where));
   }
-  std::ranges::sort(times);
-  const double median_ms = (times[times.size() / 2] + times[(times.size() - 1) / 2]) / 2;
+  const double median_ms = median(times);
+  const double min_ms = std::ranges::min(times);
+  std::vector<Steps> profiles;
+  if (arguments.profile || !arguments.trace.empty())
+    profiles = profile_runs(model, feeds, std::min(times.size(), kMaxProfiles));
+  if (!arguments.trace.empty()) write_trace(arguments.trace, profiles);
+
   if (arguments.json) {
-    return print_json({{"device", model.device()},
-                       {"load_ms", load_ms},
-                       {"first_run_ms", first_ms},
-                       {"median_ms", median_ms},
-                       {"min_ms", times.front()},
-                       {"runs", times.size()}});
+    Json report = {{"device", model.device()}, {"load_ms", load_ms}, {"first_run_ms", first_ms},
+                   {"median_ms", median_ms},   {"min_ms", min_ms},   {"runs", times.size()}};
+    if (arguments.profile) report["ops"] = ops_as_json(profiles);
+    return print_json(report);
   }
   std::vector<Row> rows = {{"device", model.device()}};
   for (const auto& [name, tensor] : feeds)
@@ -107,8 +120,11 @@ void bench_model(const Arguments& arguments) {
   rows.insert(rows.end(), {{"load", decimal(load_ms, 3) + " ms"},
                            {"first run", decimal(first_ms, 3) + " ms"},
                            {"median", cat(decimal(median_ms, 3), " ms of ", times.size(), " runs")},
-                           {"fastest", decimal(times.front(), 3) + " ms"}});
+                           {"fastest", decimal(min_ms, 3) + " ms"}});
   print_table(rows);
+  if (!arguments.profile) return;
+  std::cout << '\n';
+  print_ops(profiles);
 }
 
 }  // namespace tenon::cli

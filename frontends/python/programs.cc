@@ -96,6 +96,7 @@ void bind_descriptions(nb::module_& module) {
       .def_ro("fused_ops", &StepInfo::fused_ops)
       .def_ro("sources", &StepInfo::sources)
       .def_ro("result", &StepInfo::result)
+      .def_ro("reads", &StepInfo::reads)
       .def_ro("device", &StepInfo::device)
       .def_ro("kernel", &StepInfo::kernel)
       .def_ro("precision", &StepInfo::precision)
@@ -105,6 +106,8 @@ void bind_descriptions(nb::module_& module) {
       .def_ro("subgraph", &StepInfo::subgraph)
       .def_ro("runs", &StepInfo::runs)
       .def_ro("milliseconds", &StepInfo::milliseconds)
+      .def_ro("flops", &StepInfo::flops)
+      .def_ro("bytes", &StepInfo::bytes)
       .def("__repr__", [](const StepInfo& step) {
         return cat("<", step.op, " on ", step.device, " in ", step.precision, ": ", step.result,
                    ">");
