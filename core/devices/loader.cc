@@ -9,6 +9,7 @@
 #include <cstring>
 #include <filesystem>
 #include <fstream>
+#include <mutex>
 
 #include "absl/strings/str_split.h"
 #include "core/error.h"
@@ -57,6 +58,16 @@ void add_files(const fs::path& place, std::vector<std::string>& files) {
   files.insert(files.end(), found.begin(), found.end());
 }
 
+struct AddedFiles {
+  std::mutex mutex;
+  std::vector<std::string> paths;
+};
+
+AddedFiles& added_files() {
+  static auto* const files = new AddedFiles;
+  return *files;
+}
+
 }  // namespace
 
 std::string canonical_plugin_path(const std::string& path) {
@@ -92,6 +103,11 @@ PluginEntry map_plugin(const std::string& path) {
   return libraries->back().get<decltype(tenon_plugin_init)>(TENON_PLUGIN_ENTRY_NAME);
 }
 
+void add_installed_plugin(const std::string& file) {
+  const std::lock_guard lock(added_files().mutex);
+  added_files().paths.push_back(file);
+}
+
 std::vector<std::string> installed_plugin_files() {
   std::vector<std::string> files;
   if (const char* list = secure_getenv("TENON_PLUGIN_PATH")) {
@@ -100,6 +116,8 @@ std::vector<std::string> installed_plugin_files() {
       add_files(std::string(entry), files);
     }
   }
+  const std::lock_guard lock(added_files().mutex);
+  files.insert(files.end(), added_files().paths.begin(), added_files().paths.end());
   std::error_code error;
   const fs::path library = boost::dll::this_line_location(error);
   if (!error) add_files(library.parent_path() / "tenon", files);

@@ -15,7 +15,12 @@ std::string canonical_plugin_path(const std::string& path);
 // file is no plugin.
 PluginEntry map_plugin(const std::string& path);
 
-// The files named by TENON_PLUGIN_PATH, then those in the folder `tenon` beside libtenon.
+// For a language whose package manager installs plugins. It has no effect once the installed
+// plugins are loaded.
+void add_installed_plugin(const std::string& file);
+
+// The files named by TENON_PLUGIN_PATH, then the added ones, then those in the folder `tenon`
+// beside libtenon.
 std::vector<std::string> installed_plugin_files();
 
 }  // namespace tenon

@@ -24,6 +24,10 @@ foreach(source ${sources})
   list(APPEND copies "${package}/${source}")
 endforeach()
 
+# Where a wheel has the command, for `python -m tenon`.
+file(MAKE_DIRECTORY "${package}/bin")
+file(CREATE_LINK ../../../bin/tenon "${package}/bin/tenon" SYMBOLIC)
+
 # This imports the package, so the target gives all of it.
 nanobind_add_stub(tenon_python_package
   MODULE tenon._core

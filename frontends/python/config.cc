@@ -7,6 +7,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include "core/devices/loader.h"
 #include "frontends/python/bindings.h"
 #include "tenon/device.h"
 #include "tenon/random.h"
@@ -157,6 +158,10 @@ void bind_devices(nb::module_& module) {
       .def("load_plugin",
            [](const nb::bytes& path) {
              return unwrap(tenon::load_plugin({path.c_str(), path.size()}));
+           })
+      .def("add_installed_plugin",
+           [](const nb::bytes& path) {
+             add_installed_plugin({path.c_str(), path.size()});
            })
       .def("set_plugin_option",
            [](const std::string& name, const std::string& value) {

@@ -7,8 +7,9 @@
 
 namespace tenon::cuda {
 
-// Looks for lib`name`.so.`major` where the system's loader does, then under $CUDA_HOME, then in
-// the toolkit that the plugin was built with. UNAVAILABLE if it is in none of them.
+// Takes lib`name`.so.`major` from the first of these that has it: the process, $LD_LIBRARY_PATH,
+// the wheels in $TENON_NVIDIA_WHEELS, the system's loader, $CUDA_HOME, the toolkit that the plugin
+// was built with, and the usual places of a toolkit. UNAVAILABLE if none has.
 plugin::Library load_library(const std::string& name, int major);
 
 }  // namespace tenon::cuda

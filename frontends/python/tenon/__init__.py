@@ -2,6 +2,7 @@
 
 from tenon import (
     _core,
+    _installed,
     _methods,  # noqa: F401 (_core calls it, and should not have to import it then)
     config as config,
     debugging as debugging,
@@ -145,3 +146,5 @@ from tenon.dtypes import (
 )
 
 __version__ = _core.version()
+
+_installed.announce()
