@@ -45,7 +45,8 @@ def test_an_empty_folder_is_filled_and_no_placeholder_is_left(tenon):
     assert report["device_type"] == "NPU"
     files = sorted(tenon.folder / file for file in report["files"])
     assert files == sorted(tenon.folder.iterdir())
-    assert [file.name for file in files] == ["CMakeLists.txt", "README.md", "plugin.cc"]
+    names = ["CMakeLists.txt", "README.md", "plugin.cc", "pyproject.toml"]
+    assert [file.name for file in files] == names
     assert not [file for file in files if "@" in file.read_text()]
 
 
