@@ -24,6 +24,9 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 set(CMAKE_INSTALL_RPATH "$ORIGIN/../lib")
+# For dependencies in a prefix that the system's loader does not search.
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME runtime)
 
 # Designated initialisers leave members at their defaults on purpose. Contraction is off so that
 # a * b + c rounds the same way at every instruction set.
@@ -40,7 +43,10 @@ add_subdirectory(plugin_api)
 add_subdirectory(core)
 add_subdirectory(plugins)
 add_subdirectory(frontends)
-add_subdirectory(samples)
+add_subdirectory(package)
+if(NOT SKBUILD)
+  add_subdirectory(samples)
+endif()
 
 if(TENON_BUILD_TESTS)
   enable_testing()

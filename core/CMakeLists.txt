@@ -137,4 +137,4 @@ add_library(tenon SHARED
 target_link_libraries(tenon PUBLIC tenon_core_headers PRIVATE tenon_base tenon_internal absl::inlined_vector)
 
 install(TARGETS tenon LIBRARY DESTINATION lib)
-install(DIRECTORY include/ DESTINATION include)
+install(DIRECTORY include/ DESTINATION include COMPONENT development)

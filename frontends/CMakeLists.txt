@@ -124,7 +124,8 @@ set_target_properties(tenon_cli PROPERTIES OUTPUT_NAME tenon)
 include(cli/plugin_tools.cmake)
 
 install(TARGETS tenon_frontends tenon_cli LIBRARY DESTINATION lib RUNTIME DESTINATION bin)
-install(DIRECTORY include/ DESTINATION include)
+# package/ installs tenon.h, with a check of Abseil added.
+install(DIRECTORY include/ DESTINATION include COMPONENT development PATTERN tenon.h EXCLUDE)
 
 if(TENON_BUILD_PYTHON)
   add_subdirectory(python)
