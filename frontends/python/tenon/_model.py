@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 from tenon import _core, config
@@ -14,10 +16,18 @@ Inputs: TypeAlias = "Mapping[str, TensorLike | None] | Sequence[TensorLike | Non
 
 
 class Model:
-    """A program that is ready to run on a device, from any number of threads. See `load`."""
+    """A program that is ready to run on a device, from any number of threads. See `load`.
 
-    def __init__(self, model: _core.Model) -> None:
+    It pickles as the arguments of `load`, so a process that unpickles it loads it anew, and there
+    "auto" means that process's device. Variables and random sequences start afresh.
+    """
+
+    def __init__(self, model: _core.Model, load_again: Callable[[], Model]) -> None:
         self._model = model
+        self._load_again = load_again
+
+    def __reduce__(self) -> tuple[Callable[[], Model], tuple[()]]:
+        return self._load_again, ()
 
     @property
     def inputs(self) -> list[TensorSpec]:
@@ -112,11 +122,13 @@ def load(
     None leaves a dimension open, and `dims` fixes dimensions by name. `jit_compile` is as for
     `function`, and the other options that are None follow `tenon.config`.
     A `precision` of bfloat16 or float16 permits the device to do float32 work in that type.
-    For a model in bytes, `folder` is where its external data is.
+    For a model in bytes, `folder` is where its external data is. Such a model keeps the bytes, to
+    be pickled with them; one from a path is pickled with the absolute path.
 
     `signature` and `tags` pick from a SavedModel. `inputs` and `outputs` name tensors of a
     TensorFlow graph, to run the part between them.
     """
+    arguments = dict(locals())
     lists = {"const_inputs": const_inputs, "tags": tags, "inputs": inputs, "outputs": outputs}
     for parameter, names in lists.items():
         if isinstance(names, str):
@@ -142,5 +154,17 @@ def load(
     options.set_precision(precision)
     options.optimize = optimize
     if isinstance(source, bytes | bytearray | memoryview):
-        return Model(_core.load_bytes(bytes(source), options, os.fsencode(folder), part))
-    return Model(_core.load_file(os.fsencode(source), options, part))
+        source = bytes(source)
+        model = _core.load_bytes(source, options, os.fsencode(folder), part)
+    else:
+        model = _core.load_file(os.fsencode(source), options, part)
+        source = _absolute(source)
+    # Copies, which mean the same after the caller has changed its lists or its directory.
+    arguments |= {name: getattr(part, name) for name in ("tags", "inputs", "outputs")}
+    arguments |= {name: getattr(options, name) for name in ("const_inputs", "shapes", "dims")}
+    arguments |= {"source": source, "folder": folder and _absolute(folder)}
+    return Model(model, functools.partial(load, **arguments))
+
+
+def _absolute(path: str | os.PathLike[str]) -> str:
+    return str(Path(os.fsdecode(path)).absolute())
