@@ -6,6 +6,7 @@ find_library(TENON_DNNL_LIBRARY dnnl REQUIRED)
 
 tenon_add_plugin(cpu
   activation.cc
+  activation_routines.cc
   attention.cc
   attention_block.cc
   boxes.cc
@@ -21,11 +22,18 @@ tenon_add_plugin(cpu
   normalization.cc
   onednn.cc
   packed_convolution.cc
-  panel_matmul.cc
   plugin.cc
   pooling.cc
   primitive.cc
   processor.cc
+  products/channel_windows.cc
+  products/depthwise.cc
+  products/panels.cc
+  products/product.cc
+  products/tile.cc
+  products/window_rows.cc
+  products/winograd.cc
+  products/winograd_transforms.cc
   quantized.cc
   quantized_blocks.cc
   quantized_integers.cc
@@ -37,8 +45,7 @@ tenon_add_plugin(cpu
   tiles.cc
   vector_routines.cc
   walker.cc
-  winograd.cc
-  winograd_transforms.cc
+  weight_memory.cc
 )
 target_include_directories(tenon_cpu SYSTEM PRIVATE "${TENON_DNNL_INCLUDE_DIR}")
 target_link_libraries(tenon_cpu PRIVATE

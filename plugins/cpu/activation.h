@@ -22,7 +22,8 @@ struct Activation {
   float high = INFINITY;
 };
 
-// In place.
-void activate(const Activation& activation, float* values, int64_t count);
+// In place, on `rows` runs of `count` values that start `stride` apart.
+void activate(const Activation& activation, float* values, int64_t count, int64_t rows = 1,
+              int64_t stride = 0);
 
 }  // namespace tenon::cpu

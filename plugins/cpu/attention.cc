@@ -1,5 +1,6 @@
 // Attention: finds each head in its operands, and shares blocks of queries among the threads.
 #include <algorithm>
+#include <optional>
 #include <vector>
 
 #include "plugins/cpu/attention_block.h"
@@ -11,6 +12,7 @@ namespace {
 
 constexpr int64_t kMinParallelProducts = 1 << 16;
 constexpr int64_t kFloatsInCacheLine = 16;
+constexpr uint64_t kKeysAndValues = 0b110;
 
 // An operand with its axes in the order [batch..., heads, length, size].
 class Heads {
@@ -90,8 +92,8 @@ class BoundAttention {
   size_t scratch_size() const { return threads_ * floats_for_a_thread() * sizeof(float); }
 
   void operator()(const Call& call) const {
-    parallel_for(threads_, tasks_, [this, &call](int thread, int64_t begin, int64_t end) {
-      run(call, begin, end, static_cast<float*>(call.scratch()) + thread * floats_for_a_thread());
+    parallel_tasks(threads_, tasks_, [this, &call](int thread, Tasks& tasks) {
+      run(call, tasks, static_cast<float*>(call.scratch()) + thread * floats_for_a_thread());
     });
   }
 
@@ -108,17 +110,18 @@ class BoundAttention {
     return sizes_.scratch_size() + k_copy_size_ + v_copy_size_;
   }
 
-  void run(const Call& call, int64_t begin, int64_t end, float* scratch) const {
+  void run(const Call& call, Tasks& tasks, float* scratch) const {
     const plugin::Dims all = q_.batch_and_heads();
     const auto input = [&](int index) { return call.input(index).data<const float>(); };
     float* k_copy = scratch + sizes_.scratch_size();
     float* v_copy = k_copy + k_copy_size_;
     const Operand mask = call.input(3);
     AttentionBlock block = sizes_;
-    for (int64_t task = begin; task < end; ++task) {
-      const int64_t head = task / blocks_;
-      const int64_t first = task % blocks_ * kAttentionBlockQueries;
-      if (task == begin || first == 0) {
+    int64_t head = -1;
+    while (const std::optional<int64_t> task = tasks.next()) {
+      const int64_t first = *task % blocks_ * kAttentionBlockQueries;
+      if (head != *task / blocks_) {
+        head = *task / blocks_;
         block.k = k_.rows(input(1), all, head);
         block.v = v_.rows(input(2), all, head);
         if (k_copy_size_ > 0) block.k = dense_copy(block.k, k_, k_scale_, k_copy);
@@ -166,11 +169,15 @@ struct Attention {
 
 void add_attention_kernel(Registrar& registrar) {
   for (const char* op : {"Attention", "MaskedAttention"}) {
-    registrar.add_kernel<Attention<false>>(
-        {.op = op, .name = "blocked_attention", .dtype = TENON_DT_FLOAT});
+    registrar.add_kernel<Attention<false>>({.op = op,
+                                            .name = "blocked_attention",
+                                            .dtype = TENON_DT_FLOAT,
+                                            .strided_inputs = kKeysAndValues});
   }
-  registrar.add_kernel<Attention<true>>(
-      {.op = "SafeAttention", .name = "blocked_attention", .dtype = TENON_DT_FLOAT});
+  registrar.add_kernel<Attention<true>>({.op = "SafeAttention",
+                                         .name = "blocked_attention",
+                                         .dtype = TENON_DT_FLOAT,
+                                         .strided_inputs = kKeysAndValues});
 }
 
 }  // namespace tenon::cpu

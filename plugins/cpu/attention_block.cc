@@ -10,24 +10,22 @@
 #include <limits>
 
 #include "plugins/cpu/highway_targets.h"
+#include "plugins/cpu/rounding.h"
 #include "tenon/plugin/expansions.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "plugins/cpu/attention_block.cc"
 // clang-format off
 #include <hwy/foreach_target.h>
-#include <hwy/highway.h>
+#include "plugins/cpu/vectors.h"
 // clang-format on
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::cpu::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
-using Floats = hn::CappedTag<float, kAttentionBlockQueries / 2>;
-using Vector = hn::Vec<Floats>;
+static_assert(2 * kLanes <= kAttentionBlockQueries);
 
-constexpr int64_t kLanes = hn::MaxLanes(Floats());
 // Twelve sums, two vectors of queries and one number fill the registers.
 constexpr int kMostRows = 6;
 // Fewer queries than this would leave so many lanes idle that they are better taken singly.
@@ -42,27 +40,27 @@ constexpr int kKeysAtOnce = 4;
 constexpr int64_t kTermsInSum = 32;
 constexpr float kMinusInfinity = -std::numeric_limits<float>::infinity();
 
-HWY_INLINE Vector all(float value) { return hn::Set(Floats(), value); }
-HWY_INLINE Vector load(const float* from) { return hn::LoadU(Floats(), from); }
-HWY_INLINE void store(Vector value, float* to) { hn::StoreU(value, Floats(), to); }
-
 // exp(x) = 2^n * exp(r), for an x that is NaN or at most 0. The general form in
 // vector_routines.cc takes more than twice the instructions.
-HWY_INLINE Vector exp_of_negative(Vector x) {
-  // Adding this rounds to an integer n, and leaves the exponent field of 2^(n + 64) in the low
-  // bits. That power is a normal float even where the result is denormal.
-  constexpr float kRounder = 0x1.8p23F + 127 + 64;
-  x = hn::IfThenElse(hn::Lt(x, all(-104)), all(-104), x);
-  const Vector rounded = hn::MulAdd(x, all(1.44269504F), all(kRounder));
-  const Vector n = hn::Sub(rounded, all(kRounder));
-  const Vector r = hn::MulAdd(n, all(-plugin::kLn2Low), hn::MulAdd(n, all(-plugin::kLn2High), x));
-  Vector e = all(plugin::kExpSeries.back() * 0x1p-64F);
-#pragma GCC unroll 7
-  for (size_t i = 2; i <= plugin::kExpSeries.size(); ++i) {
-    e = hn::MulAdd(e, r, all(plugin::kExpSeries[plugin::kExpSeries.size() - i] * 0x1p-64F));
+HWY_INLINE Batch exp_of_negative(Batch x) {
+  // 2^(n + 64) is a normal float even where the result is denormal.
+  constexpr float kHigher = kRounder + 64;
+  static constexpr auto kSeries = [] {
+    auto series = plugin::kExpSeries;
+    for (float& term : series) term *= 0x1p-64F;
+    return series;
+  }();
+  Batch whole;
+  TENON_UNROLLED(i, kBatch) {
+    x[i] = at_least(x[i], all(-104));
+    const Vector rounded = hn::MulAdd(x[i], all(kLog2E), all(kHigher));
+    const Vector n = hn::Sub(rounded, all(kHigher));
+    x[i] = hn::MulAdd(n, all(-plugin::kLn2Low), hn::MulAdd(n, all(-plugin::kLn2High), x[i]));
+    whole[i] = rounded_power(rounded);
   }
-  const hn::RebindToUnsigned<Floats> bits;
-  return hn::Mul(e, hn::BitCast(Floats(), hn::ShiftLeft<23>(hn::BitCast(bits, rounded))));
+  x = polynomial(x, kSeries);
+  TENON_UNROLLED(i, kBatch) x[i] = hn::Mul(x[i], whole[i]);
+  return x;
 }
 
 // out = a * b * scale, or out += a * b, where the rows of `b` and `out` are dense and have a lane
@@ -159,50 +157,73 @@ void apply_mask(const AttentionBlock& block, float* scores) {
   }
 }
 
-// The softmax of each column of `rows` rows of vectors; with `kIsOneQuery`, of all the elements
-// together. Max may drop a NaN, which still reaches every weight through the sum.
+// The softmax of each column of `count` scores in rows of `kVectors` vectors; with `kIsOneQuery`,
+// of all together. They are padded to whole batches. Max may drop a NaN, which still reaches every
+// weight through the sum.
 template <int kVectors, bool kIsOneQuery = false>
-HWY_FLATTEN void softmax(float* scores, int64_t rows, bool is_safe) {
-  const auto for_rows = [&](int64_t begin, int64_t end, const auto& body) HWY_ATTR {
-    for (int64_t row = begin; row < end; ++row) {
-#pragma GCC unroll 2
-      for (int i = 0; i < kVectors; ++i) body(scores + (row * kVectors + i) * kLanes, i);
-    }
+void softmax(float* scores, int64_t count, bool is_safe) {
+  constexpr int64_t kStep = kBatch * kLanes;
+  float* const end = scores + round_up(count, kStep);
+  std::fill(scores + count, end, kMinusInfinity);
+  // Vectors of a batch that are kVectors apart hold the same queries.
+  const auto combined = [](Batch x, const auto& combine) HWY_ATTR {
+    for (int i = kVectors; i < kBatch; ++i) x[i % kVectors] = combine(x[i % kVectors], x[i]);
+    for (int i = kVectors; i < kBatch; ++i) x[i] = x[i % kVectors];
+    return x;
   };
-  std::array<Vector, kVectors> most;
+  Batch most;
   most.fill(all(kMinusInfinity));
-  for_rows(0, rows, [&](const float* x, int i) HWY_ATTR { most[i] = hn::Max(most[i], load(x)); });
-  if constexpr (kIsOneQuery) most[0] = hn::MaxOfLanes(Floats(), most[0]);
-
-  std::array<Vector, kVectors> sums;
-  sums.fill(all(0));
-  for (int64_t first = 0; first < rows; first += kTermsInSum) {
-    std::array<Vector, kVectors> parts;
-    parts.fill(all(0));
-    for_rows(first, std::min(first + kTermsInSum, rows), [&](float* x, int i) HWY_ATTR {
-      const Vector power = exp_of_negative(hn::Sub(load(x), most[i]));
-      parts[i] = hn::Add(parts[i], power);
-      store(power, x);
-    });
-    for (int i = 0; i < kVectors; ++i) sums[i] = hn::Add(sums[i], parts[i]);
+  for (const float* x = scores; x < end; x += kStep) {
+    TENON_UNROLLED(i, kBatch) most[i] = hn::Max(most[i], load(x + i * kLanes));
   }
-  if constexpr (kIsOneQuery) sums[0] = hn::SumOfLanes(Floats(), sums[0]);
+  most = combined(most, [](Vector a, Vector b) HWY_ATTR { return hn::Max(a, b); });
+  if constexpr (kIsOneQuery) most.fill(hn::MaxOfLanes(Floats(), most[0]));
 
-  std::array<Vector, kVectors> shares;
-  for (int i = 0; i < kVectors; ++i) shares[i] = hn::Div(all(1), sums[i]);
+  Batch sums;
+  sums.fill(all(0));
+  for (float* x = scores; x < end;) {
+    Batch parts;
+    TENON_UNROLLED(i, kBatch) parts[i] = all(0);
+    for (int64_t term = 0; term < kTermsInSum && x < end; ++term, x += kStep) {
+      Batch powers;
+      TENON_UNROLLED(i, kBatch) powers[i] = hn::Sub(load(x + i * kLanes), most[i % kVectors]);
+      powers = exp_of_negative(powers);
+      TENON_UNROLLED(i, kBatch) {
+        parts[i] = hn::Add(parts[i], powers[i]);
+        store(powers[i], x + i * kLanes);
+      }
+    }
+    TENON_UNROLLED(i, kBatch) sums[i] = hn::Add(sums[i], parts[i]);
+  }
+  sums = combined(sums, [](Vector a, Vector b) HWY_ATTR { return hn::Add(a, b); });
+  if constexpr (kIsOneQuery) sums.fill(hn::SumOfLanes(Floats(), sums[0]));
+
+  Batch shares;
+  TENON_UNROLLED(i, kBatch) shares[i] = hn::Div(all(1), sums[i % kVectors]);
   // A sum is NaN just where its weights are.
   if (!is_safe) sums.fill(all(0));
-  for_rows(0, rows, [&](float* x, int i) HWY_ATTR {
-    store(hn::IfThenElseZero(hn::Eq(sums[i], sums[i]), hn::Mul(load(x), shares[i])), x);
-  });
+  for (float* x = scores; x < end; x += kStep) {
+    TENON_UNROLLED(i, kBatch) {
+      const Vector weight = hn::Mul(load(x + i * kLanes), shares[i]);
+      store(hn::IfThenElseZero(hn::Eq(sums[i], sums[i]), weight), x + i * kLanes);
+    }
+  }
+}
+
+// A head's rows are short and far apart, so the processor would fetch them one after another.
+void fetch_rows(const float* first, int64_t stride, int64_t rows, int64_t size) {
+  for (int64_t row = 0; row < rows; ++row) {
+    for (int64_t i = 0; i < size; i += 16) __builtin_prefetch(first + row * stride + i, 0, 2);
+  }
 }
 
 template <int kVectors>
 void attend_in_lanes(const AttentionBlock& block, float* scratch) {
   constexpr int64_t kWidth = kVectors * kLanes;
   float* q = scratch;
-  float* scores = q + block.key_size * kWidth;
-  float* result = scores + block.keys * kWidth;
+  float* result = q + block.key_size * kWidth;
+  float* scores = result + block.value_size * kWidth;
+  fetch_rows(block.q.data, block.q.stride, block.queries, block.key_size);
   if (block.queries < kWidth) std::fill_n(q, block.key_size * kWidth, 0.0F);
   const float q_scale = block.q_scale;
   for (int64_t query = 0; query < block.queries; ++query) {
@@ -217,8 +238,9 @@ void attend_in_lanes(const AttentionBlock& block, float* scratch) {
                       .rows = block.keys,
                       .depth = block.key_size,
                       .scale = block.scale});
+  fetch_rows(block.result.data, block.result.stride, block.queries, block.value_size);
   apply_mask<kWidth>(block, scores);
-  softmax<kVectors>(scores, block.keys, block.is_safe);
+  softmax<kVectors>(scores, block.keys * kWidth, block.is_safe);
   if (block.zeroes_masked) replace_masked<kWidth>(block, 0, scores);
   // The values are read down their columns, so they are taken in runs that stay in the cache.
   const int64_t run = std::max(kFewestKeysInRun, kCachedFloats / (block.value_size + kWidth));
@@ -280,19 +302,17 @@ HWY_INLINE void add_values(const AttentionBlock& block, const float* weights, in
 // As in a decoder's step. Here the lanes run along a head's elements, and along the keys.
 void attend_singly(const AttentionBlock& block, float* scratch) {
   float* q = scratch;
-  float* scores = q + block.key_size * kLanes;
+  float* part = q + round_up(block.key_size, kLanes);
+  float* scores = part + round_up(block.value_size, kLanes);
   for (int64_t i = 0; i < block.key_size; ++i) q[i] = block.q.data[i] * block.q_scale;
   const int64_t whole = block.keys / kKeysAtOnce * kKeysAtOnce;
   for (int64_t key = 0; key < whole; key += kKeysAtOnce)
     score_keys<kKeysAtOnce>(block, q, key, scores);
   for (int64_t key = whole; key < block.keys; ++key) score_keys<1>(block, q, key, scores);
   apply_mask<1>(block, scores);
-  const int64_t vectors = (block.keys + kLanes - 1) / kLanes;
-  std::fill(scores + block.keys, scores + vectors * kLanes, kMinusInfinity);
-  softmax<1, true>(scores, vectors, block.is_safe);
+  softmax<1, true>(scores, block.keys, block.is_safe);
   if (block.zeroes_masked) replace_masked<1>(block, 0, scores);
   std::fill_n(block.result.data, block.value_size, 0.0F);
-  float* part = scores + vectors * kLanes;
   for (int64_t key = 0; key < block.keys;) {
     const int64_t end = std::min(key + kTermsInSum, block.keys);
     std::fill_n(part, block.value_size, 0.0F);
@@ -330,10 +350,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace tenon::cpu {
 
-HWY_EXPORT(attend_block);
-
 void attend(const AttentionBlock& block, float* scratch) {
-  HWY_DYNAMIC_DISPATCH(attend_block)(block, scratch);
+  TENON_CHOSEN_BUILD(attend_block)(block, scratch);
 }
 
 }  // namespace tenon::cpu

@@ -4,23 +4,18 @@
 
 #include <cstdint>
 
+#include "plugins/cpu/rows.h"
+
 namespace tenon::cpu {
 
-inline constexpr int64_t kAttentionBlockQueries = 16;
-
-// Rows that are dense, and `stride` elements apart.
-template <typename T>
-struct Rows {
-  T* operator[](int64_t row) const { return data + row * stride; }
-
-  T* data;
-  int64_t stride;
-};
+inline constexpr int64_t kAttentionBlockQueries = 32;
 
 // result = softmax((q * q_scale) k^T * scale + mask) v
 struct AttentionBlock {
-  // In floats, and a whole number of cache lines.
-  int64_t scratch_size() const { return (key_size + keys + value_size) * kAttentionBlockQueries; }
+  // In floats, and a whole number of cache lines. The scores have two rows of padding.
+  int64_t scratch_size() const {
+    return (key_size + value_size + keys + 2) * kAttentionBlockQueries;
+  }
 
   Rows<const float> q;     // [queries, key_size]
   Rows<const float> k;     // [keys, key_size]

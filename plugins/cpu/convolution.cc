@@ -1,6 +1,9 @@
 #include <algorithm>
 
 #include "plugins/cpu/packed_convolution.h"
+#include "plugins/cpu/products/product.h"
+#include "plugins/cpu/products/winograd.h"
+#include "plugins/cpu/products/with_weights.h"
 
 namespace tenon::cpu {
 namespace {
@@ -114,29 +117,62 @@ class Convolution {
     (void)Epilogue(call);
   }
 
-  explicit Convolution(const Call& call)
-      : packed_(call, Epilogue(call), shape_of(call), call.input(1).constant()) {}
+  explicit Convolution(const Call& call) : packed_(call, shape_of(call)) {}
 
   uint64_t copied_inputs() const { return packed_.copied_inputs(); }
   Launch bind(const Call& call) const {
     const ConvolutionShape shape = shape_of(call);
-    const bool has_packed_weights = copied_inputs() != 0;
-    return has_packed_weights && Pieces::suit(shape) ? Pieces(shape).bind(call, packed_)
-                                                     : packed_.bind(call, shape);
+    const bool is_cut = copied_inputs() != 0 && !packed_.is_bfloat16() && Pieces::suit(shape);
+    return is_cut ? Pieces(shape).bind(call, packed_) : packed_.bind(call, shape);
   }
 
  private:
   PackedConvolution packed_;
 };
 
+struct PanelConvolution {
+  static void accept(const Call& call) {
+    if (call.input(1).rank() > 4 || !call.input(1).is_constant() || call.integer("groups") != 1)
+      plugin::decline("not constant weights in one group, over one or two axes");
+  }
+
+  static PlainWeights weights(const Call& call) {
+    const Operand filters = call.input(1);
+    return {.columns = filters.dim(0),
+            .channels = filters.dim(1),
+            .taps = plugin::product(filters.dims().subspan(2)),
+            .columns_first = true};
+  }
+
+  static Launch bind(const Call& call, const Panels& panels) {
+    return bind_product(call, panels, ImageWindows(call));
+  }
+};
+
+struct WinogradConvolution : PanelConvolution {
+  static void accept(const Call& call) {
+    PanelConvolution::accept(call);
+    if (!suits_winograd(call)) plugin::decline("not a plain 3x3 convolution with enough channels");
+  }
+
+  static Launch bind(const Call& call, const Panels& panels) { return bind_winograd(call, panels); }
+};
+
 }  // namespace
 
 void add_convolution_kernels(Registrar& registrar) {
   for (const char* op : {"Conv", "FusedConv"}) {
-    registrar.add_kernel<Convolution>({.op = op,
-                                       .name = "onednn_convolution",
-                                       .dtype = TENON_DT_FLOAT,
-                                       .overwritable_inputs = 1 << kResidual});
+    TenonKernel kernel{.op = op,
+                       .name = "onednn_convolution",
+                       .dtype = TENON_DT_FLOAT,
+                       .overwritable_inputs = 1 << kResidual};
+    registrar.add_kernel<Convolution>(kernel);
+    kernel.name = "packed_convolution";
+    kernel.priority = 2;
+    registrar.add_kernel<WithWeights<PanelConvolution, Convolution>>(kernel);
+    kernel.name = "winograd";
+    kernel.priority = 3;
+    registrar.add_kernel<WithWeights<WinogradConvolution, Convolution>>(kernel);
   }
 }
 

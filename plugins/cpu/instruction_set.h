@@ -1,4 +1,4 @@
-// Which vector instructions the plugin's own generated code and quantised kernels use.
+// Which vector instructions the plugin's own code uses.
 #pragma once
 
 #include <string_view>

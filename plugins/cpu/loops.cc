@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "plugins/cpu/instruction_set.h"
 #include "plugins/cpu/jit/compiler.h"
 #include "plugins/cpu/kernels.h"
 #include "plugins/cpu/threads.h"
@@ -34,7 +35,7 @@ class Evaluator {
 
  protected:
   Schedule schedule_;
-  std::string algorithm_ = std::string(vector_instruction_set()) + " routines";
+  std::string algorithm_ = std::string(name_of(chosen_instruction_set())) + " routines";
 };
 
 #if TENON_WITH_XLA

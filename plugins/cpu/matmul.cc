@@ -1,86 +1,52 @@
 #include <algorithm>
 
-#include "plugins/cpu/denormals.h"
 #include "plugins/cpu/packed_convolution.h"
-#include "plugins/cpu/panel_matmul.h"
-#include "plugins/cpu/threads.h"
+#include "plugins/cpu/products/product.h"
+#include "plugins/cpu/products/with_weights.h"
 
 namespace tenon::cpu {
 namespace {
 
-// Up to this many rows the panel kernel measures faster than oneDNN's.
-constexpr int64_t kMostPanelRows = 32;
-constexpr int64_t kMinParallelProducts = 1 << 16;
-
-Launch launch_panels(const Call& call, PanelKernel kernel, const float* weights) {
-  const auto run = [kernel, weights, activation = Activation::of(call)](const Call& step) {
-    const int64_t columns = step.output().dim(-1);
-    const PanelMatMul job{.input = step.input(0).data<float>(),
-                          .weights = weights,
-                          .bias = static_cast<const float*>(address_of(step.input(kBias))),
-                          .residual = static_cast<const float*>(address_of(step.input(kResidual))),
-                          .output = step.output().data<float>(),
-                          .rows = step.output().size() / columns,
-                          .depth = step.input(0).dim(-1),
-                          .columns = columns};
-    const int threads =
-        job.rows * job.depth * columns < kMinParallelProducts ? 1 : thread_count(step);
-    parallel_for(threads, columns / kPanelMatMulStep,
-                 [&](int /*thread*/, int64_t begin, int64_t end) {
-                   const FlushDenormals flushing;
-                   kernel(job, begin * kPanelMatMulStep, end * kPanelMatMulStep);
-                   for (int64_t row = 0; row < job.rows; ++row) {
-                     activate(activation, job.output + row * columns + begin * kPanelMatMulStep,
-                              (end - begin) * kPanelMatMulStep);
-                   }
-                 });
-  };
-  return {.run = run, .algorithm = "panels"};
-}
-
-// Rows times a constant matrix, as a 1x1 convolution.
-// oneDNN's matmul cannot keep packed weights at every version and instruction set; this can.
-class PackedMatMul {
- public:
+// Rows times a constant matrix.
+struct PanelMatMul {
   static void accept(const Call& call) {
-    if (!call.input(1).is_constant() || call.input(1).rank() != 2 || call.flag("transpose_a")) {
+    if (!call.input(1).is_constant() || call.input(1).rank() != 2 || call.flag("transpose_a"))
       plugin::decline("not rows times a constant matrix");
-    }
-    (void)Epilogue(call);
   }
 
-  explicit PackedMatMul(const Call& call)
-      : packed_(call, Epilogue(call), shape_of(call, kTypicalRows), call.input(1).constant()) {
-    const Sizes sizes = shape_of(call, 1).weights;
-    if (find_panel_kernel() != nullptr && sizes[0] % kPanelMatMulStep == 0) {
-      panels_ = packed_.weights_in(
-          {sizes, dnnl::memory::data_type::f32, dnnl::memory::format_tag::OIhw8i8o});
-    }
+  static PlainWeights weights(const Call& call) {
+    const bool transposed = call.flag("transpose_b");
+    return {.columns = call.input(1).dim(transposed ? 0 : 1),
+            .channels = call.input(1).dim(transposed ? 1 : 0),
+            .columns_first = transposed};
   }
 
-  uint64_t copied_inputs() const { return packed_.copied_inputs(); }
+  static Launch bind(const Call& call, const Panels& panels) { return bind_product(call, panels); }
+};
+
+// The same, as a 1x1 convolution. oneDNN's matmul cannot keep packed weights at every version and
+// instruction set; this can.
+class MatMulAsConvolution {
+ public:
+  explicit MatMulAsConvolution(const Call& call) : packed_(call, shape_of(call, kTypicalRows)) {}
+
   Launch bind(const Call& call) const {
-    const int64_t columns = call.output().dim(-1);
-    const int64_t rows = call.output().size() / columns;
-    if (panels_ != nullptr && rows <= kMostPanelRows)
-      return launch_panels(call, find_panel_kernel(), panels_);
-    return packed_.bind(call, shape_of(call, rows));
+    return packed_.bind(call, shape_of(call, call.output().size() / call.output().dim(-1)));
   }
 
  private:
   static constexpr int64_t kTypicalRows = 64;
 
   static ConvolutionShape shape_of(const Call& call, int64_t rows) {
-    const bool transposed = call.flag("transpose_b");
-    const int64_t depth = call.input(1).dim(transposed ? 1 : 0);
-    const int64_t columns = call.input(1).dim(transposed ? 0 : 1);
-    ConvolutionShape shape = ConvolutionShape::of_matmul(rows, depth, columns);
-    if (!transposed) shape.weight_strides = {1, columns, 1, 1};
-    return shape;
+    const PlainWeights plain = PanelMatMul::weights(call);
+    return {.source = {1, 1, rows, plain.channels},
+            .result = {1, 1, rows, plain.columns},
+            .weights = {plain.columns, plain.channels, 1, 1},
+            .weight_strides = plain.columns_first ? Sizes() : Sizes{1, plain.columns, 1, 1},
+            .windows = {{1, 1}, {0, 0}, {0, 0}, {0, 0}}};
   }
 
   PackedConvolution packed_;
-  const float* panels_ = nullptr;  // the same weights, if the panel kernel can use them
 };
 
 // The operand as `rank` axes, after its transpose.
@@ -139,7 +105,7 @@ void add_matmul_kernels(Registrar& registrar) {
     registrar.add_kernel<MatMul>(kernel);
     kernel.name = "packed_matmul";
     kernel.priority = 1;
-    registrar.add_kernel<PackedMatMul>(kernel);
+    registrar.add_kernel<WithWeights<PanelMatMul, MatMulAsConvolution>>(kernel);
   }
 }
 

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <utility>
 
+#include "plugins/cpu/instruction_set.h"
 #include "plugins/cpu/threads.h"
 
 namespace tenon::cpu {
@@ -20,6 +21,14 @@ Sizes dims_of(const Layout& layout) {
   return layout.get_dims();
 #else
   return layout.dims();
+#endif
+}
+
+ElementType type_of(const Layout& layout) {
+#if DNNL_VERSION_MAJOR >= 3
+  return layout.get_data_type();
+#else
+  return layout.data_type();
 #endif
 }
 
@@ -39,7 +48,7 @@ bool has_empty_window(const Sizes& source, const Sizes& weights, const Sizes& re
 }
 
 // Weights [groups, O, I, window...], stored as [window..., I, groups, O]. The groups may be absent.
-Layout im2col_layout(const Sizes& weights, size_t spatial) {
+Layout im2col_layout(const Sizes& weights, ElementType type, size_t spatial) {
   Sizes strides(weights.size());
   int64_t stride = 1;
   const auto place = [&](size_t axis) {
@@ -49,7 +58,7 @@ Layout im2col_layout(const Sizes& weights, size_t spatial) {
   for (size_t axis = inputs; axis-- > 0;) place(axis);
   place(inputs);
   for (size_t axis = weights.size() - 1; axis > inputs; --axis) place(axis);
-  return strided_layout(weights, strides);
+  return {weights, type, strides};
 }
 
 dnnl::primitive_attr base_attributes() {
@@ -113,17 +122,32 @@ std::string onednn_version() {
          std::to_string(version->patch);
 }
 
+bool has_bfloat16() {
+  // Each later set has the bits of those that it includes.
+  constexpr auto kWanted = static_cast<unsigned>(dnnl::cpu_isa::avx512_core_bf16);
+  return (static_cast<unsigned>(dnnl::get_effective_cpu_isa()) & kWanted) == kWanted &&
+         chosen_instruction_set() == InstructionSet::kAvx512;
+}
+
+bool gains_from_bfloat16(const Call& call, int64_t channels) {
+  constexpr int64_t kFewestChannels = 32;
+  return call.settings().precision == TENON_DT_BFLOAT16 && channels >= kFewestChannels &&
+         has_bfloat16();
+}
+
 Layout strided_layout(const Sizes& sizes, const Sizes& strides) { return {sizes, kFloat, strides}; }
 
 Layout dense_layout(const Sizes& sizes) { return strided_layout(sizes, {}); }
 
-Layout any_layout(const Sizes& sizes) { return {sizes, kFloat, dnnl::memory::format_tag::any}; }
+Layout any_layout(const Sizes& sizes, ElementType type) {
+  return {sizes, type, dnnl::memory::format_tag::any};
+}
 
-Layout image_layout(plugin::Dims dims) {
+Layout image_layout(plugin::Dims dims, ElementType type) {
   using Tag = dnnl::memory::format_tag;
   Sizes sizes = to_sizes(dims);
   std::rotate(sizes.begin() + 1, sizes.end() - 1, sizes.end());
-  return {sizes, kFloat, std::array{Tag::nwc, Tag::nhwc, Tag::ndhwc}.at(sizes.size() - 3)};
+  return {sizes, type, std::array{Tag::nwc, Tag::nhwc, Tag::ndhwc}.at(sizes.size() - 3)};
 }
 
 Windows Windows::of(const Call& call) {
@@ -179,10 +203,11 @@ dnnl::primitive_desc describe_convolution(const Layout& source, const Layout& we
   const Sizes sizes = dims_of(weights);
   // The brgemm kernels of oneDNN 2.6 give wrong results for an empty window. They do not take the
   // layout of its im2col kernel.
-  if (!std::string_view(best.impl_info_str()).starts_with("brg") || weights != any_layout(sizes) ||
+  if (!std::string_view(best.impl_info_str()).starts_with("brg") ||
+      weights != any_layout(sizes, type_of(weights)) ||
       !has_empty_window(dims_of(source), sizes, dims_of(result), windows))
     return best;
-  return with_weights(im2col_layout(sizes, windows.strides.size()));
+  return with_weights(im2col_layout(sizes, type_of(weights), windows.strides.size()));
 }
 
 dnnl::primitive_desc describe_matmul(const Layout& a, const Layout& b, const Layout& bias,

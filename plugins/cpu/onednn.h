@@ -13,13 +13,15 @@ namespace tenon::cpu {
 
 using Layout = dnnl::memory::desc;
 using Sizes = dnnl::memory::dims;
-
-// The positions of a fused op's optional inputs.
-inline constexpr int kBias = 2;
-inline constexpr int kResidual = 3;
+using ElementType = dnnl::memory::data_type;
 
 // Such as "oneDNN 2.6.3".
 std::string onednn_version();
+
+// Whether the processor multiplies bfloat16 itself, with AMX or AVX-512.
+bool has_bfloat16();
+// Whether a product over this many channels is to round its operands to bfloat16.
+bool gains_from_bfloat16(const Call& call, int64_t channels);
 
 inline Sizes to_sizes(plugin::Dims dims) { return {dims.begin(), dims.end()}; }
 
@@ -27,13 +29,13 @@ const dnnl::engine& engine();
 // A view of memory that belongs to someone else.
 dnnl::memory wrap(const Layout& layout, const void* data);
 
-// All layouts are of float32.
+// Of float32.
 Layout strided_layout(const Sizes& sizes, const Sizes& strides);
 Layout dense_layout(const Sizes& sizes);
 // Leaves the layout to the primitive.
-Layout any_layout(const Sizes& sizes);
+Layout any_layout(const Sizes& sizes, ElementType type);
 // An image whose `dims` are [N, spatial..., C].
-Layout image_layout(plugin::Dims dims);
+Layout image_layout(plugin::Dims dims, ElementType type = ElementType::f32);
 
 // The windows of a convolution or a pool. Dilations count from 0, as oneDNN's do.
 struct Windows {
@@ -48,8 +50,6 @@ struct Windows {
 // What follows a matmul or a convolution. The residual is summed in the output's memory.
 class Epilogue {
  public:
-  // Nothing follows.
-  Epilogue() = default;
   // Declines an unknown activation.
   explicit Epilogue(const Call& call);
 
@@ -80,8 +80,5 @@ dnnl::primitive_desc describe_layer_norm(const Layout& matrix, float epsilon, bo
 
 // Copies between layouts, into new memory.
 dnnl::memory reordered(const Layout& from, const void* data, const Layout& to);
-
-// The address of an input; null if it is absent.
-inline const void* address_of(const Operand& operand) { return operand ? operand.data() : nullptr; }
 
 }  // namespace tenon::cpu

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "plugins/cpu/routines.h"
 #include "plugins/cpu/threads.h"
 
 namespace tenon::cpu {
@@ -11,50 +12,55 @@ Layout plain_weights(const ConvolutionShape& shape) {
   return strided_layout(shape.weights, shape.weight_strides);
 }
 
-void convolve(const Primitive& primitive, const Call& call, const dnnl::memory& weights) {
+void convolve(const Primitive& primitive, const Call& call, const void* source,
+              const dnnl::memory& weights) {
   Epilogue::seed_output(call);
-  primitive.run(call, {{DNNL_ARG_SRC, call.input(0).data()},
+  primitive.run(call, {{DNNL_ARG_SRC, source},
                        {DNNL_ARG_WEIGHTS, weights.get_data_handle()},
                        {DNNL_ARG_BIAS, address_of(call.input(kBias))},
                        {DNNL_ARG_DST, call.output().data()}});
 }
 
-}  // namespace
-
-ConvolutionShape ConvolutionShape::of_matmul(int64_t rows, int64_t depth, int64_t columns) {
-  return {.source = {1, 1, rows, depth},
-          .result = {1, 1, rows, columns},
-          .weights = {columns, depth, 1, 1},
-          .windows = {{1, 1}, {0, 0}, {0, 0}, {0, 0}}};
+Launch launch_bfloat16(const Call& call, const PackedConvolution::Choice& choice) {
+  Launch launch = choice.primitive.launch(
+      [weights = choice.weights](const Primitive& primitive, const Call& run) {
+        const float* values = run.input(0).data<float>();
+        auto* rounded = static_cast<uint16_t*>(primitive.end_of_scratch(run));
+        parallel_for(thread_count(run), run.input(0).size(),
+                     [&](int /*thread*/, int64_t begin, int64_t end) {
+                       round_to_bfloat16(values + begin, end - begin, rounded + begin);
+                     });
+        convolve(primitive, run, rounded, weights);
+      },
+      call.input(0).size() * sizeof(uint16_t));
+  launch.precision = "bfloat16";
+  return launch;
 }
 
-PackedConvolution::PackedConvolution(const Call& call, const Epilogue& epilogue,
-                                     const ConvolutionShape& typical, const void* weights)
-    : epilogue_(epilogue), is_constant_(weights != nullptr) {
+}  // namespace
+
+PackedConvolution::PackedConvolution(const Call& call, const ConvolutionShape& typical)
+    : epilogue_(call), is_constant_(call.input(1).constant() != nullptr), type_(ElementType::f32) {
   if (!is_constant_) return;
+  const int64_t channels = typical.weights[typical.weights.size() - typical.source.size() + 1];
+  if (gains_from_bfloat16(call, channels)) type_ = ElementType::bf16;
   const ThreadScope threads(call);
-  const Layout layout = describe(typical, any_layout(typical.weights)).weights_desc(0);
-  packings_.push_back(reordered(plain_weights(typical), weights, layout));
+  const Layout layout = describe(typical, any_layout(typical.weights, type_)).weights_desc(0);
+  packings_.push_back(reordered(plain_weights(typical), call.input(1).constant(), layout));
 }
 
 dnnl::primitive_desc PackedConvolution::describe(const ConvolutionShape& shape,
                                                  const Layout& weights) const {
   const Layout bias = epilogue_.has_bias() ? dense_layout({shape.result.back()}) : Layout();
-  return describe_convolution(image_layout(shape.source), weights, bias, image_layout(shape.result),
-                              shape.windows, epilogue_);
+  return describe_convolution(image_layout(shape.source, type_), weights, bias,
+                              image_layout(shape.result), shape.windows, epilogue_);
 }
 
 Primitive PackedConvolution::fastest(const Call& call, const ConvolutionShape& shape) const {
+  Sizes variant = shape.weights;
+  variant.push_back(static_cast<int64_t>(type_));
   return Primitive::shared(
-      call, [&] { return describe(shape, any_layout(shape.weights)); }, shape.weights);
-}
-
-const float* PackedConvolution::weights_in(const Layout& layout) const {
-  const std::lock_guard lock(mutex_);
-  for (const dnnl::memory& packing : packings_) {
-    if (packing.get_desc() == layout) return static_cast<const float*>(packing.get_data_handle());
-  }
-  return nullptr;
+      call, [&] { return describe(shape, any_layout(shape.weights, type_)); }, variant);
 }
 
 PackedConvolution::Choice PackedConvolution::choose(const Call& call,
@@ -82,15 +88,16 @@ PackedConvolution::Choice PackedConvolution::choose(const Call& call,
 Launch PackedConvolution::bind(const Call& call, const ConvolutionShape& shape) const {
   if (is_constant_) {
     const Choice choice = choose(call, shape);
+    if (is_bfloat16()) return launch_bfloat16(call, choice);
     return choice.primitive.launch(
         [weights = choice.weights](const Primitive& primitive, const Call& run) {
-          convolve(primitive, run, weights);
+          convolve(primitive, run, run.input(0).data(), weights);
         });
   }
   return fastest(call, shape)
       .launch([from = plain_weights(shape)](const Primitive& primitive, const Call& run) {
         const ThreadScope scope(run);
-        convolve(primitive, run,
+        convolve(primitive, run, run.input(0).data(),
                  reordered(from, run.input(1).data(), primitive.description().weights_desc(0)));
       });
 }

@@ -11,9 +11,6 @@ namespace tenon::cpu {
 
 // The shapes of one convolution.
 struct ConvolutionShape {
-  // A matmul by transposed weights is a 1x1 convolution over an image that is one row of pixels.
-  static ConvolutionShape of_matmul(int64_t rows, int64_t depth, int64_t columns);
-
   Sizes source;  // [N, spatial..., C]
   Sizes result;
   Sizes weights;         // [groups, O, I, window...], or without the groups if there is one
@@ -28,17 +25,14 @@ class PackedConvolution {
     dnnl::memory weights;
   };
 
-  // Packs `weights` in the layout that suits `typical`. If they are null, they arrive with each
-  // run.
-  PackedConvolution(const Call& call, const Epilogue& epilogue, const ConvolutionShape& typical,
-                    const void* weights);
+  // For a node whose inputs are those of FusedConv. Constant weights are packed in the layout that
+  // suits `typical`, and as bfloat16 if the user permits that and it gains.
+  PackedConvolution(const Call& call, const ConvolutionShape& typical);
 
-  // For a node whose inputs are those of FusedConv.
+  bool is_bfloat16() const { return type_ == ElementType::bf16; }
   uint64_t copied_inputs() const { return is_constant_ ? 1 << 1 : 0; }
   Launch bind(const Call& call, const ConvolutionShape& shape) const;
 
-  // The constant weights, if they are packed in this layout; otherwise null.
-  const float* weights_in(const Layout& layout) const;
   // A primitive for `shape`, and the constant weights in its layout.
   Choice choose(const Call& call, const ConvolutionShape& shape) const;
 
@@ -48,6 +42,7 @@ class PackedConvolution {
 
   Epilogue epilogue_;
   bool is_constant_;
+  ElementType type_;  // of the source and the weights
   mutable std::mutex mutex_;
   // Has a second element only if some shape has no fast code for the layout of the first.
   mutable std::vector<dnnl::memory> packings_;

@@ -1,10 +1,10 @@
 #include <string>
 
+#include "plugins/cpu/instruction_set.h"
 #include "plugins/cpu/jit/compiler.h"
 #include "plugins/cpu/kernels.h"
 #include "plugins/cpu/onednn.h"
 #include "plugins/cpu/processor.h"
-#include "plugins/cpu/routines.h"
 #include "plugins/cpu/threads.h"
 #include "tenon/plugin/capabilities.h"
 
@@ -44,9 +44,10 @@ TenonCode describe(void* /*user_data*/, int32_t index, TenonDeviceInfo* info, Te
     capabilities.flag("xla", obstacle.empty())
         .text("generated_code", generated_instruction_set())
         .text("layout", "channels_last")
-        .text("instruction_set", vector_instruction_set())
+        .text("instruction_set", name_of(chosen_instruction_set()))
         .integer("threads", available_threads())
         .flag("tf32", false)
+        .flag("bfloat16_products", has_bfloat16())
         .flag("determinism", true)
         // oneDNN's Relu, Clip and max drop NaN, and keeping it would take another pass over the
         // tensor. Winograd's transforms subtract an infinity from itself.
@@ -65,6 +66,7 @@ void add_plugin(const TenonHost* host) {
   registrar.add_device_type({.name = "CPU", .describe = describe});
   add_attention_kernel(registrar);
   add_convolution_kernels(registrar);
+  add_depthwise_kernels(registrar);
   add_indexing_kernels(registrar);
   add_image_kernels(registrar);
   add_quantized_kernels(registrar);
@@ -72,7 +74,6 @@ void add_plugin(const TenonHost* host) {
   add_matmul_kernels(registrar);
   add_normalization_kernels(registrar);
   add_pooling_kernels(registrar);
-  add_winograd_kernels(registrar);
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "plugins/cpu/processor.h"
 
 #include <sched.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -41,6 +42,12 @@ std::string processor_name() {
     if (line.starts_with("model name") && colon != std::string::npos) return line.substr(colon + 2);
   }
   return "this processor";
+}
+
+int64_t second_level_cache_size() {
+  constexpr int64_t kTypical = 512 << 10;
+  static const int64_t reported = sysconf(_SC_LEVEL2_CACHE_SIZE);
+  return reported > 0 ? reported : kTypical;
 }
 
 int affinity_count() {

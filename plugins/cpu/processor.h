@@ -1,12 +1,16 @@
 // What Linux says about the processor, and about this process's share of it.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 
 namespace tenon::cpu {
 
 std::string processor_name();
+
+// In bytes, for one core.
+int64_t second_level_cache_size();
 
 // The number of processors in the calling thread's affinity mask.
 int affinity_count();

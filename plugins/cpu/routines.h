@@ -33,7 +33,8 @@ ScanRoutine find_scan(TenonLoopOp op, TenonDType dtype);
 // The float32 routines that are written for the processor's widest vectors. Null for other ops.
 Routine find_vector_routine(TenonLoopOp op);
 decltype(Reduction::add) find_vector_reduction(TenonLoopOp op);
-// Such as "AVX2".
-const char* vector_instruction_set();
+
+// To the nearest, and to the even one of two.
+void round_to_bfloat16(const float* values, int64_t count, uint16_t* out);
 
 }  // namespace tenon::cpu

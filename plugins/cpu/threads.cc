@@ -4,14 +4,18 @@
 #include <pthread.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <exception>
 #include <mutex>
+#include <vector>
 
 #include "plugins/cpu/processor.h"
 
 namespace tenon::cpu {
 namespace {
+
+constexpr int kRangesOnStack = 8;
 
 std::atomic<bool> forked_with_threads = false;
 
@@ -65,6 +69,20 @@ void parallel_for(int threads, int64_t count,
     }
   }
   if (failure) std::rethrow_exception(failure);
+}
+
+void parallel_tasks(int threads, int64_t count, const std::function<void(int, Tasks&)>& body) {
+  std::array<Tasks::Range, kRangesOnStack> few;
+  std::vector<Tasks::Range> many(threads > kRangesOnStack ? threads : 0);
+  const std::span ranges(many.empty() ? few.data() : many.data(), threads);
+  for (int i = 0; i < threads; ++i) {
+    ranges[i].next.store(count * i / threads, std::memory_order_relaxed);
+    ranges[i].end = count * (i + 1) / threads;
+  }
+  parallel_for(threads, threads, [&](int thread, int64_t /*begin*/, int64_t /*end*/) {
+    Tasks tasks(ranges, thread);
+    body(thread, tasks);
+  });
 }
 
 }  // namespace tenon::cpu

@@ -1,8 +1,11 @@
 // The one place that touches OpenMP. oneDNN runs on the same runtime, and so may the application.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
+#include <optional>
+#include <span>
 
 #include "tenon/plugin/call.h"
 
@@ -33,5 +36,34 @@ class ThreadScope {
 // `body(thread, begin, end)`. If several throw, the exception of the lowest range comes out.
 void parallel_for(int threads, int64_t count,
                   const std::function<void(int, int64_t, int64_t)>& body);
+
+// The tasks that one thread takes: first a range of its own in order, then what is left of the
+// others' ranges. So a thread that the system holds back delays the rest by one task at most.
+class Tasks {
+ public:
+  struct alignas(64) Range {
+    std::atomic<int64_t> next;
+    int64_t end;
+  };
+
+  Tasks(std::span<Range> ranges, int thread) : ranges_(ranges), thread_(thread) {}
+
+  std::optional<int64_t> next() {
+    for (; finished_ < ranges_.size(); ++finished_) {
+      Range& range = ranges_[(thread_ + finished_) % ranges_.size()];
+      const int64_t task = range.next.fetch_add(1, std::memory_order_relaxed);
+      if (task < range.end) return task;
+    }
+    return std::nullopt;
+  }
+
+ private:
+  std::span<Range> ranges_;
+  size_t thread_;
+  size_t finished_ = 0;
+};
+
+// Calls `body(thread, tasks)` on at most `threads` threads, which share the tasks [0, count).
+void parallel_tasks(int threads, int64_t count, const std::function<void(int, Tasks&)>& body);
 
 }  // namespace tenon::cpu

@@ -4,7 +4,6 @@
 #include <array>
 #include <limits>
 
-#include "plugins/cpu/activation.h"
 #include "plugins/cpu/highway_targets.h"
 #include "plugins/cpu/routines.h"
 #include "tenon/plugin/expansions.h"
@@ -86,27 +85,6 @@ HWY_INLINE Vector vector_min(Vector a, Vector b) {
 }
 HWY_INLINE Vector vector_max(Vector a, Vector b) {
   return keep_nan(a, hn::IfThenElse(hn::Gt(a, b), a, b));
-}
-
-HWY_INLINE Vector vector_sigmoid(Vector x) {
-  return hn::Div(all(1), hn::Add(vector_exp(hn::Neg(x)), all(1)));
-}
-
-HWY_INLINE Vector vector_swish(Vector x) {
-  return hn::Div(x, hn::Add(vector_exp(hn::Neg(x)), all(1)));
-}
-
-// x * (1 + gate) / 2
-HWY_INLINE Vector gated(Vector x, Vector gate) {
-  return hn::Mul(hn::Mul(x, all(0.5F)), hn::Add(gate, all(1)));
-}
-HWY_INLINE Vector vector_gelu(Vector x) {
-  return gated(x, vector_erf(hn::Mul(x, all(0.707106781F))));
-}
-HWY_INLINE Vector vector_gelu_tanh(Vector x) {
-  return gated(
-      x, vector_tanh(hn::Mul(
-             x, polynomial(hn::Mul(x, x), std::array{0.797884561F, 0.797884561F * 0.044715F}))));
 }
 
 template <Vector (*function)(Vector)>
@@ -209,29 +187,26 @@ decltype(Reduction::add) reduction_for(TenonLoopOp op) {
   return op == TENON_LOOP_MAX ? max_rows : nullptr;
 }
 
-void activate_values(const Activation& activation, float* values, int64_t count) {
-  const void* operand = values;
-  switch (activation.kind) {
-    case Activation::kNone:
-      return;
-    case Activation::kGelu:
-      return map<of_first<vector_gelu>, 0>(&operand, values, count);
-    case Activation::kGeluTanh:
-      return map<of_first<vector_gelu_tanh>, 0>(&operand, values, count);
-    case Activation::kSigmoid:
-      return map<of_first<vector_sigmoid>, 0>(&operand, values, count);
-    case Activation::kSwish:
-      return map<of_first<vector_swish>, 0>(&operand, values, count);
-    case Activation::kTanh:
-      return map<of_first<vector_tanh>, 0>(&operand, values, count);
-    case Activation::kRelu:
-    case Activation::kClip:
-      for (int64_t i = 0; i < count; ++i)
-        values[i] = std::clamp(values[i], activation.low, activation.high);
-  }
+void round_values(const float* values, int64_t count, uint16_t* out) {
+  const hn::RebindToUnsigned<Floats> words;
+  const hn::Rebind<uint16_t, Floats> halves;
+  const auto rounded = [&](Vector x) HWY_ATTR {
+    const auto bits = hn::BitCast(words, x);
+    const auto odd = hn::And(hn::ShiftRight<16>(bits), hn::Set(words, 1));
+    const auto nearest = hn::Add(hn::Add(bits, odd), hn::Set(words, 0x7fff));
+    const auto kept =
+        hn::IfThenElse(hn::RebindMask(words, hn::Eq(x, x)), nearest, hn::Set(words, 0x7fc00000));
+    return hn::DemoteTo(halves,
+                        hn::BitCast(hn::RebindToSigned<Floats>(), hn::ShiftRight<16>(kept)));
+  };
+  const auto step = static_cast<int64_t>(hn::Lanes(Floats()));
+  int64_t i = 0;
+  for (; i + step <= count; i += step)
+    hn::StoreU(rounded(hn::LoadU(Floats(), values + i)), halves, out + i);
+  std::array<uint16_t, hn::MaxLanes(Floats())> tail;
+  hn::StoreU(rounded(load_tail(values + i, count - i, 0)), halves, tail.data());
+  std::copy_n(tail.data(), count - i, out + i);
 }
-
-const char* target_name() { return hwy::TargetName(HWY_TARGET); }
 
 }  // namespace tenon::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -239,22 +214,15 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace tenon::cpu {
 
-HWY_EXPORT(routine_for);
-HWY_EXPORT(reduction_for);
-HWY_EXPORT(activate_values);
-HWY_EXPORT(target_name);
-
-void activate(const Activation& activation, float* values, int64_t count) {
-  HWY_DYNAMIC_DISPATCH(activate_values)(activation, values, count);
+void round_to_bfloat16(const float* values, int64_t count, uint16_t* out) {
+  TENON_CHOSEN_BUILD(round_values)(values, count, out);
 }
 
-Routine find_vector_routine(TenonLoopOp op) { return HWY_DYNAMIC_DISPATCH(routine_for)(op); }
+Routine find_vector_routine(TenonLoopOp op) { return TENON_CHOSEN_BUILD(routine_for)(op); }
 
 decltype(Reduction::add) find_vector_reduction(TenonLoopOp op) {
-  return HWY_DYNAMIC_DISPATCH(reduction_for)(op);
+  return TENON_CHOSEN_BUILD(reduction_for)(op);
 }
-
-const char* vector_instruction_set() { return HWY_DYNAMIC_DISPATCH(target_name)(); }
 
 }  // namespace tenon::cpu
 #endif

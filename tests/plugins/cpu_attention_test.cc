@@ -20,7 +20,7 @@ const std::string written_out = one_head + R"(
     %weights = Softmax(%logits) {axis = 2}
     %y = MatMul(%weights, %v)
     return %y)";
-const Ints query_counts = {1, 2, 7, 16, 21};
+const Ints query_counts = {1, 2, 7, 16, 21, 37};
 
 class CpuAttention : public testing::Test {
  protected:

@@ -1,4 +1,8 @@
-// The oneDNN kernels, on seeded random nodes, against their decompositions on REFERENCE.
+// The CPU's kernels for layers, on seeded random nodes, against their decompositions on REFERENCE.
+#include <algorithm>
+#include <cmath>
+
+#include "tenon/device.h"
 #include "tests/support/models.h"
 
 namespace tenon::test {
@@ -39,7 +43,7 @@ class CpuLayers : public testing::Test {
   }
 
   void check(const std::string& text, const std::string& kernel,
-             const std::vector<std::string>& constants = {}) {
+             const std::vector<std::string>& constants = {}, const Ints& sizes = {5, 9}) {
     const Model model =
         model_of(text, {.device = "CPU", .const_inputs = constants, .jit_compile = false});
     const Model compiled = model_of(text, {.device = "CPU", .const_inputs = constants});
@@ -52,7 +56,7 @@ class CpuLayers : public testing::Test {
     std::vector<Tensor> inputs = random_inputs(model);
     for (float& weight : inputs.size() > 1 ? inputs[1].values<float>() : std::span<float>())
       weight /= 8;
-    for (const int64_t size : {5, 9}) {
+    for (const int64_t size : sizes) {
       inputs[0] = random_inputs(model, size)[0];
       EXPECT_TRUE(matches_reference(text, model, inputs));
       EXPECT_TRUE(matches_reference(text, compiled, inputs));
@@ -63,6 +67,27 @@ class CpuLayers : public testing::Test {
   std::vector<std::string> activations = {"",        "Relu",  "Gelu", "GeluTanh",
                                           "Sigmoid", "Swish", "Tanh", "Clip"};
 };
+
+// The kernels on packed weights, at each instruction set that the processor has.
+class CpuProducts : public CpuLayers, public testing::WithParamInterface<std::string> {
+ protected:
+  void SetUp() override {
+    previous_ = to_string(unwrap(find_device("CPU")).capabilities.at("instruction_set"));
+    const Status status = config::set_plugin_option("cpu.instruction_set", GetParam());
+    if (!status.ok()) GTEST_SKIP() << status.message();
+  }
+  void TearDown() override {
+    EXPECT_TRUE(config::set_plugin_option("cpu.instruction_set", previous_).ok());
+  }
+
+  static bool is_portable() { return GetParam() == "portable"; }
+
+ private:
+  std::string previous_;
+};
+
+INSTANTIATE_TEST_SUITE_P(, CpuProducts, testing::Values("portable", "AVX2", "AVX512"),
+                         [](const auto& test) { return test.param; });
 
 TEST_F(CpuLayers, Convolutions) {
   for (int round = 0; round < 120; ++round) {
@@ -80,27 +105,102 @@ TEST_F(CpuLayers, Convolutions) {
             "] input %w: float32[", outputs, ", ", inputs, ", ", window, "] ");
     const std::string text = fused(
         "Conv", declared, cat("groups = ", groups, ", ", geometry(spatial, 2, pick(4))), outputs);
-    check(text, "onednn_convolution",
-          pick(4) == 0 ? std::vector<std::string>{} : std::vector<std::string>{"w"});
+    const bool is_constant = pick(4) != 0;
+    const char* kernel = "onednn_convolution";
+    if (is_constant && spatial < 3 && groups == 1) kernel = "packed_convolution";
+    if (is_constant && spatial < 3 && groups > 1 && inputs == 1 && outputs == groups)
+      kernel = "depthwise";
+    check(text, kernel, is_constant ? std::vector<std::string>{"w"} : std::vector<std::string>{});
   }
 }
 
-TEST_F(CpuLayers, WinogradConvolutions) {
-  activations = {"", "Relu", "Clip"};
-  for (int round = 0; round < 24; ++round) {
-    const int64_t inputs = one_of({64, 80});
-    const int64_t outputs = one_of({64, 112});
+TEST_P(CpuProducts, DenseConvolutions) {
+  for (int round = 0; round < 40; ++round) {
+    const int64_t spatial = 1 + pick(2);
+    const int64_t inputs = one_of({1, 3, 16, 21});
+    const int64_t outputs = one_of({1, 9, 24, 48, 70});
+    const std::string window = join(axis_range(0, spatial), [&](int64_t /*axis*/) {
+      return one_of({1, 1, 2, 3, 4});
+    });
     const std::string declared =
-        cat("input %x: float32[", one_of({1, 2}), ", h, ", one_of({12, 13}), ", ", inputs,
+        cat("input %x: float32[", one_of({1, 2}), spatial == 2 ? ", 7" : "", ", w, ", inputs,
+            "] input %w: float32[", outputs, ", ", inputs, ", ", window, "] ");
+    // A long signal has strips of windows that need no padding.
+    check(fused("Conv", declared, geometry(spatial, 2, one_of({0, 1, 5})), outputs),
+          "packed_convolution", {"w"}, {7, spatial == 1 ? 900 : 23});
+  }
+}
+
+TEST_P(CpuProducts, DepthwiseConvolutions) {
+  for (int round = 0; round < 40; ++round) {
+    const int64_t spatial = 1 + pick(2);
+    const int64_t channels = one_of({2, 16, 35, 100});
+    const std::string window = join(axis_range(0, spatial), [&](int64_t /*axis*/) {
+      return one_of({1, 2, 3, 3, 4});
+    });
+    const std::string declared =
+        cat("input %x: float32[", one_of({1, 2}), spatial == 2 ? ", 7" : "", ", w, ", channels,
+            "] input %w: float32[", channels, ", 1, ", window, "] ");
+    const std::string attrs =
+        cat("groups = ", channels, ", ", geometry(spatial, 2, one_of({0, 1, 5})));
+    check(fused("Conv", declared, attrs, channels),
+          is_portable() ? "onednn_convolution" : "depthwise", {"w"},
+          {7, spatial == 1 ? 400 + pick(6) : 12 + pick(6)});
+  }
+}
+
+TEST_P(CpuProducts, MaxPoolsWithDilationAndEmptyWindows) {
+  if (is_portable()) GTEST_SKIP() << "oneDNN declines these";
+  for (int round = 0; round < 30; ++round) {
+    check(
+        cat("input %x: float32[2, h, h, ", one_of({1, 16, 67}), "] %y = MaxPool(%x) {window = [2, ",
+            1 + pick(3), "], channels_last = true, ", geometry(2, 2, 4), "} return %y"),
+        "max_pool");
+  }
+}
+
+TEST_P(CpuProducts, WinogradConvolutions) {
+  activations = {"", "Relu", "Clip", "Swish"};
+  for (int round = 0; round < 24; ++round) {
+    const int64_t inputs = one_of({32, 64, 80});
+    const int64_t outputs = one_of({32, 64, 112});
+    const std::string declared =
+        cat("input %x: float32[", one_of({1, 2}), ", h, ", 12 + pick(4), ", ", inputs,
             "] input %w: float32[", outputs, ", ", inputs, ", 3, 3] ");
     const std::string padding =
         cat("low = [", pick(3), ", ", pick(3), "], high = [", pick(3), ", ", pick(3), "]");
     check(fused("Conv", declared, "strides = [1, 1], dilations = [1, 1], " + padding, outputs),
-          "winograd", {"w"});
+          "winograd", {"w"}, {3, round < 2 ? 54 : 9 + pick(4)});
   }
 }
 
-TEST_F(CpuLayers, MatMulsByAConstant) {
+TEST_P(CpuProducts, WinogradGivesWayOnSmallImages) {
+  if (is_portable()) GTEST_SKIP() << "oneDNN does these";
+  const Model model = model_of(R"(
+      input %x: float32[1, n, n, 32]  input %w: float32[32, 32, 3, 3]
+      %y = Conv(%x, %w) {strides = [1, 1], dilations = [1, 1], low = [1, 1], high = [1, 1]}
+      return %y)",
+                               {.device = "CPU", .const_inputs = {"w"}});
+  for (const auto& [side, algorithm] : {std::pair(2, " panels"), {16, " F(3x3, 3x3)"}}) {
+    const std::vector<Tensor> inputs = random_inputs(model, side);
+    EXPECT_EQ(unwrap(model.profile({{"x", inputs[0]}, {"w", inputs[1]}})).back().algorithm,
+              GetParam() + algorithm);
+  }
+}
+
+// The sums of a deep product pass through the output, where the residual may be.
+TEST_P(CpuProducts, DeepMatMuls) {
+  activations = {"", "Relu", "Gelu"};  // whose results are as large as the sums
+  for (int round = 0; round < 8; ++round) {
+    const int64_t columns = one_of({7, 72});
+    const std::string declared =
+        cat("input %x: float32[n, 2100] input %w: float32[2100, ", columns, "] ");
+    check(fused("MatMul", declared, "transpose_b = false", columns), "packed_matmul", {"w"},
+          {1, 11, 40});
+  }
+}
+
+TEST_P(CpuProducts, MatMulsByAConstant) {
   for (int round = 0; round < 150; ++round) {
     const int64_t depth = one_of({1, 3, 16, 70});
     const int64_t columns = one_of({1, 5, 16, 48, 100, 208});
@@ -111,6 +211,35 @@ TEST_F(CpuLayers, MatMulsByAConstant) {
             transposed ? depth : columns, "] ");
     check(fused("MatMul", declared, cat("transpose_b = ", transposed ? "true" : "false"), columns),
           "packed_matmul", {"w"});
+  }
+}
+
+// Operands that are bfloat16 already lose nothing by it, so they meet the usual bound.
+TEST_F(CpuLayers, ProductsUseBfloat16WherePermittedAndPossible) {
+  const bool is_possible =
+      to_string(unwrap(find_device("CPU")).capabilities.at("bfloat16_products")) == "true";
+  const std::string window = "strides = [1, 1], dilations = [1, 1], low = [1, 1], high = [1, 1]";
+  for (const std::string& text :
+       {cat("input %x: float32[n, 70] input %w: float32[70, 50] input %b: float32[50] ",
+            R"(%y = FusedMatMul(%x, %w, %b, _) {activation = "Gelu"} return %y)"),
+        cat("input %x: float32[1, n, 9, 32] input %w: float32[48, 32, 3, 3] input %b: float32[48] ",
+            "%y = FusedConv(%x, %w, %b, _) {", window, R"(, activation = "Relu"} return %y)")}) {
+    const Model model =
+        model_of(text, {.device = "CPU", .const_inputs = {"w"}, .precision = DType::bfloat16});
+    std::vector<Tensor> inputs = random_inputs(model, 11);
+    for (Tensor& input : inputs) {
+      for (float& value : input.values<float>()) value = std::round(value * 64) / 64;
+    }
+    EXPECT_TRUE(matches_reference(text, model, inputs));
+    const auto steps =
+        unwrap(model.profile({{"x", inputs[0]}, {"w", inputs[1]}, {"b", inputs[2]}}));
+    EXPECT_EQ(steps.back().precision, is_possible ? "bfloat16" : "float32");
+
+    // Just under half a step of bfloat16 is rounded away, and otherwise counts.
+    std::vector<Tensor> nudged = {random_inputs(model, 11)[0], inputs[1], inputs[2]};
+    std::ranges::transform(inputs[0].values<float>(), nudged[0].values<float>().begin(),
+                           [](float value) { return value * (1 - 0x1p-10F); });
+    EXPECT_EQ(static_cast<bool>(is_close(run(model, nudged), run(model, inputs), 0)), is_possible);
   }
 }
 
@@ -140,11 +269,12 @@ TEST_F(CpuLayers, Pools) {
         join(axis_range(0, spatial), [&](int64_t /*axis*/) { return 2 + pick(2); });
     const std::string channels = cat(one_of({1, 3, 8, 21}));
     const std::string last = boolean();
+    const std::string op = pick(2) == 0 ? "MaxPool" : "AveragePool";
     check(cat("input %x: float32[2, ",
               last == "true" ? cat(image, ", ", channels) : cat(channels, ", ", image),
-              "] %y = ", pick(2) == 0 ? "MaxPool" : "AveragePool", "(%x) {window = [", window,
-              "], channels_last = ", last, ", ", geometry(spatial, 1, 1), "} return %y"),
-          "onednn_pooling");
+              "] %y = ", op, "(%x) {window = [", window, "], channels_last = ", last, ", ",
+              geometry(spatial, 1, 1), "} return %y"),
+          op == "MaxPool" && spatial < 3 ? "max_pool" : "onednn_pooling");
   }
 }
 
