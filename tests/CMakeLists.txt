@@ -58,13 +58,13 @@ endforeach()
 target_compile_options(test_support PUBLIC $<$<CONFIG:Release>:-O1>)
 
 add_executable(run_many models/run_many.cc)
-add_executable(bench_new_lengths bench/new_lengths.cc)
+add_executable(bench_peak bench/peak.cc)
 add_executable(bench_ulps bench/ulps.cc)
-foreach(program run_many bench_new_lengths bench_ulps)
+foreach(program run_many bench_peak bench_ulps)
   target_link_libraries(${program} PRIVATE Tenon::tenon tenon_internal)
 endforeach()
 
-add_custom_target(tenon_tests DEPENDS base_tests runtime_tests run_many bench_new_lengths bench_ulps)
+add_custom_target(tenon_tests DEPENDS base_tests runtime_tests run_many bench_peak bench_ulps)
 
 add_subdirectory(abi)
 add_subdirectory(conformance)

@@ -9,7 +9,9 @@ from collections.abc import Callable
 import model_zoo
 import numpy as np
 import onnx
-from bench_models import ACCURACY, CASES, Arrays, Case
+from bench.figures import ACCURACY
+from bench.rows import Row, named
+from bench.runtimes import Arrays
 
 import tenon
 
@@ -39,15 +41,16 @@ def median_seconds(runs: dict[str, Callable[[], Arrays]], seconds: float) -> dic
     return {name: statistics.median(samples) for name, samples in times.items()}
 
 
-def compare(case: Case, arguments: argparse.Namespace) -> str:
+def compare(row: Row, arguments: argparse.Namespace) -> str:
     """One row of the table."""
-    contents, weights = with_weights_as_inputs(onnx.load(case.model()))
-    built_in = tenon.load(case.model(), "CPU")
+    contents, weights = with_weights_as_inputs(onnx.load(row.model.file()))
+    built_in = tenon.load(row.model.file(), "CPU")
     guaranteed = tenon.load(contents, "CPU", const_inputs=list(weights))
     plain = tenon.load(contents, "CPU")
-    fed = case.inputs | weights
+    (inputs,) = row.feeds()
+    fed = inputs | weights
     runs: dict[str, Callable[[], Arrays]] = {
-        "built in": lambda: built_in.run(case.inputs),
+        "built in": lambda: built_in.run(inputs),
         "guaranteed": lambda: guaranteed.run(fed),
         "plain": lambda: plain.run(fed),
     }
@@ -55,7 +58,7 @@ def compare(case: Case, arguments: argparse.Namespace) -> str:
     for name, run in runs.items():
         for key, actual in run().items():
             if not np.abs(actual - expected[key]).max() <= ACCURACY * np.abs(expected[key]).max():
-                sys.exit(f"{case.name}: the outputs differ with the weights {name}")
+                sys.exit(f"{row.name}: the outputs differ with the weights {name}")
     rounds = [median_seconds(runs, arguments.seconds) for _ in range(arguments.rounds)]
 
     def ratio(above: str, below: str) -> str:
@@ -69,7 +72,7 @@ def compare(case: Case, arguments: argparse.Namespace) -> str:
         ratio("guaranteed", "built in"),
         ratio("plain", "guaranteed"),
     ]
-    return f"| {case.name} | {' | '.join(map(str, cells))} |"
+    return f"| {row.name} | {' | '.join(map(str, cells))} |"
 
 
 def main() -> None:
@@ -81,11 +84,11 @@ def main() -> None:
     tenon.config.set_intra_op_threads(arguments.threads)
     print("| Model | Weights | Built in, ms | Guaranteed / built in | Plain / guaranteed |")
     print("|---|---|---|---|---|", flush=True)
-    for case in CASES:
+    for row in named("MiniLM 1x16", "MiniLM 1x128", "MobileNetV2", "ResNet-50"):
         try:
-            print(compare(case, arguments), flush=True)
+            print(compare(row, arguments), flush=True)
         except model_zoo.UnavailableError as error:
-            print(f"| {case.name} | skipped: {error} |")
+            print(f"| {row.name} | skipped: {error} |")
 
 
 if __name__ == "__main__":

@@ -12,7 +12,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-from bench_models import ACCURACY, print_conditions, relative_error
+from bench.figures import ACCURACY, print_header, print_row, ratios, relative_error
+from bench.machine import describe_processor
 from keras_models import catalogue
 from model_zoo import UnavailableError
 from timing import spread
@@ -121,9 +122,6 @@ def compare(name: str, arguments: argparse.Namespace) -> tuple[list[str], list[s
     if not error <= ACCURACY:
         sys.exit(f"{name}: the outputs differ by {error:.1e} of the largest")
 
-    def ratios(theirs: list[float], own: list[float]) -> list[float]:
-        return [a / b for a, b in zip(theirs, own, strict=True)]
-
     def milliseconds(figures: Figures | None) -> str:
         return f"{statistics.median(figures.milliseconds):.1f}" if figures else "-"
 
@@ -144,15 +142,6 @@ def compare(name: str, arguments: argparse.Namespace) -> tuple[list[str], list[s
     return speed, cost
 
 
-def print_row(*cells: str) -> None:
-    print("|", " | ".join(cells), "|", flush=True)
-
-
-def print_header(*cells: str) -> None:
-    print_row(*cells)
-    print("|---" * len(cells) + "|", flush=True)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench tensorflow", description=__doc__)
     parser.add_argument("--build", type=Path, default=Path("build"))
@@ -165,7 +154,8 @@ def main() -> None:
     if min(arguments.threads, arguments.rounds, arguments.starts) < 1:
         parser.error("--threads, --rounds and --starts must be at least 1")
 
-    print_conditions(arguments)
+    processor = describe_processor(arguments.build, arguments.threads)
+    print(f"{processor}, float32, {arguments.threads} threads, {arguments.rounds} rounds\n")
     print_header("Model", "Speed ratio (range)", "Tenon ms", "Graph ms", "XLA ms", "Error")
     costs = {}
     for name in [name for name in NAMES if arguments.only.lower() in name.lower()]:

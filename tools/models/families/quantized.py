@@ -16,6 +16,7 @@ import onnxruntime
 
 from models import exports, text
 from models.case import Arrays, Case, once
+from models.families.text_decoders import SMOLLM2, generating, smollm2
 from models.families.text_encoders import on_sentences
 
 
@@ -127,6 +128,12 @@ CASES = [
         f"{model_zoo.MINILM}, by ONNX Runtime's quantiser: MatMulNBits",
         converted("minilm-4bit", write_4_bits, model_zoo.minilm),
         SENTENCES,
+    ),
+    Case(
+        "smollm2-4bit",
+        f"{SMOLLM2}, by ONNX Runtime's quantiser: MatMulNBits",
+        converted("smollm2-4bit", write_4_bits, smollm2),
+        generating(SMOLLM2),
     ),
     Case(
         "minilm-float16",

@@ -70,6 +70,10 @@ def write_by_dynamo(folder: Path, repository: str) -> None:
     )
 
 
+def smollm2() -> Path:
+    return by_optimum(SMOLLM2, "text-generation-with-past") / "model.onnx"
+
+
 def t5_files() -> list[Path]:
     folder = by_optimum(T5, "text2text-generation-with-past")
     return [folder / "encoder_model.onnx", folder / "decoder_model_merged.onnx"]
@@ -96,7 +100,7 @@ CASES = [
     Case(
         "smollm2",
         f"{SMOLLM2}, by Optimum",
-        lambda: by_optimum(SMOLLM2, "text-generation-with-past") / "model.onnx",
+        smollm2,
         generating(SMOLLM2),
     ),
     Case(

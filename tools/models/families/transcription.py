@@ -1,4 +1,4 @@
-"""Whisper, on recorded speech."""
+"""Whisper and wav2vec2, on recorded speech."""
 
 import functools
 from collections.abc import Sequence
@@ -9,11 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models import speech
-from models.case import Arrays, Case, Run
+from models.case import Arrays, Case, Run, once
 from models.decoding import configuration, decoded, empty_cache
 from models.exports import by_optimum
 
 WHISPER = "openai/whisper-tiny"
+WAV2VEC2 = "facebook/wav2vec2-base-960h"
 FRAMES = 3000  # the encoder always takes 30 seconds
 WINDOW = 400
 HOP = 160
@@ -59,6 +60,16 @@ def transcribe(recordings: Sequence[int], steps: int, encoder: Run, decoder: Run
     return {"states": states} | decoded(decoder, context, ids, cache, steps)
 
 
+def waveform(recording: int) -> NDArray[Any]:
+    """With a mean of 0 and a variance of 1, as wav2vec2 takes it."""
+    samples = speech.recording(recording)
+    return np.asarray((samples - samples.mean()) / samples.std(), np.float32)
+
+
+def excerpts(recordings: Sequence[int], seconds: int) -> Arrays:
+    return {"input_values": np.stack([waveform(i)[: seconds * speech.RATE] for i in recordings])}
+
+
 CASES = [
     Case(
         "whisper",
@@ -71,5 +82,11 @@ CASES = [
         # A few of the encoder's frames amplify rounding: there the peer is 1.1e-4 from PyTorch's
         # result in float64.
         bound=3e-4,
-    )
+    ),
+    Case(
+        "wav2vec2",
+        f"{WAV2VEC2}, by Optimum",
+        lambda: by_optimum(WAV2VEC2, "automatic-speech-recognition") / "model.onnx",
+        {"5 seconds": once(excerpts, [0], 5), "2 of 2 seconds": once(excerpts, [1, 4], 2)},
+    ),
 ]
