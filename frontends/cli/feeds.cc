@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "core/elements.h"
@@ -31,6 +32,19 @@ std::map<std::string, int64_t> named_sizes(const Model& model, const NamedTensor
   }
   sizes.erase("");
   return sizes;
+}
+
+// Exporters name a decoder's dimensions by sums, such as "past_length + length".
+int64_t size_named(const std::string& name, const std::map<std::string, int64_t>& sizes) {
+  if (const auto known = sizes.find(name); known != sizes.end()) return known->second;
+  int64_t sum = 0;
+  for (const absl::string_view part : absl::StrSplit(name, '+')) {
+    const std::string term(absl::StripAsciiWhitespace(part));
+    const auto known = sizes.find(term);
+    uint32_t number = 0;
+    sum += known != sizes.end() ? known->second : (absl::SimpleAtoi(term, &number) ? number : 1);
+  }
+  return sum;
 }
 
 }  // namespace
@@ -79,10 +93,8 @@ NamedTensors complete_feeds(const Arguments& arguments, const Model& model) {
     if (!spec.shape)
       invalid("the model does not say what shape '", spec.name, "' has; give it with --shape");
     Ints shape;
-    for (const Extent& extent : *spec.shape) {
-      const auto known = sizes.find(extent.name);
-      shape.push_back(extent.size >= 0 ? extent.size : (known != sizes.end() ? known->second : 1));
-    }
+    for (const Extent& extent : *spec.shape)
+      shape.push_back(extent.size >= 0 ? extent.size : size_named(extent.name, sizes));
     feeds[spec.name] = made_up(spec.dtype, shape);
   }
   return feeds;

@@ -16,7 +16,8 @@ std::pair<std::string, Ints> parse_shape(const std::string& text);
 NamedTensors read_feeds(const Arguments& arguments, const Model& model);
 
 // Those and made-up ones for every other input that the model needs: floats between -1 and 1, and
-// ones for other types. A dimension that no --shape settles, itself or by its name, is 1.
+// ones for other types. A dimension that no --shape settles, itself or by its name, is 1; one
+// whose name is a sum is that sum.
 NamedTensors complete_feeds(const Arguments& arguments, const Model& model);
 
 }  // namespace tenon::cli
