@@ -21,6 +21,7 @@ add_library(tenon_base OBJECT
   fork_guard.cc
   host_memory.cc
   large_blocks.cc
+  nearest.cc
   sequence.cc
   tensor.cc
   tensor_parts.cc

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "core/error.h"
+#include "core/nearest.h"
 
 namespace tenon {
 namespace {
@@ -96,7 +97,8 @@ std::optional<DType> dtype_from_name(std::string_view name) {
 
 StatusOr<DType> as_dtype(std::string_view name) {
   if (const std::optional<DType> dtype = dtype_from_name(name)) return *dtype;
-  return absl::InvalidArgumentError(cat("there is no type named '", name, "'"));
+  return absl::InvalidArgumentError(
+      cat("there is no type named '", name, "'", did_you_mean(name, kTable, &DTypeInfo::name)));
 }
 
 StatusOr<DType> as_dtype(int number) {

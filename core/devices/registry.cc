@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <array>
 
+#include "absl/strings/str_split.h"
 #include "core/devices/device_name.h"
 #include "core/devices/loader.h"
 #include "core/error.h"
+#include "core/nearest.h"
 
 namespace tenon {
 namespace {
@@ -15,6 +17,19 @@ constexpr std::array<std::string_view, 2> kHostTypes = {"CPU", "REFERENCE"};
 // Lower is better. Ties go by type, so that the order of loading does not matter.
 std::pair<int64_t, std::string> rank(const Device* device) {
   return {-int64_t{device->preference()}, device->type().name()};
+}
+
+// The keys that a plugin's message ends with, after "option is" or "options are".
+std::vector<std::string> keys_named_in(absl::string_view message) {
+  for (const absl::string_view lead : {"option is ", "options are "}) {
+    const size_t start = message.rfind(lead);
+    if (start == absl::string_view::npos) continue;
+    std::vector<std::string> keys = absl::StrSplit(message.substr(start + lead.size()),
+                                                   absl::ByAnyChar(", "), absl::SkipEmpty());
+    std::erase(keys, "and");
+    return keys;
+  }
+  return {};
 }
 
 }  // namespace
@@ -149,11 +164,17 @@ void Registry::set_option(const std::string& name, const std::string& value) {
     return candidate.info.status.ok() && candidate.info.name == name.substr(0, dot);
   });
   if (plugin == plugins_.end()) {
-    fail(StatusCode::kNotFound, "no plugin named '", name.substr(0, dot), "' is loaded");
+    const auto name_of = [](const Plugin& other) { return other.info.name; };
+    fail(StatusCode::kNotFound, "no plugin named '", name.substr(0, dot), "' is loaded",
+         did_you_mean(name.substr(0, dot), plugins_, name_of));
   }
   if (plugin->set_option == nullptr) invalid("the plugin '", plugin->info.name, "' has no options");
   TenonError error{};
-  check(plugin_status(plugin->set_option(name.c_str() + dot + 1, value.c_str(), &error), error));
+  const std::string key = name.substr(dot + 1);
+  const Status status =
+      plugin_status(plugin->set_option(key.c_str(), value.c_str(), &error), error);
+  if (!status.ok())
+    fail(status.code(), status.message(), did_you_mean(key, keys_named_in(status.message())));
   for (const auto& type : plugin->device_types) {
     for (const auto& device : type->devices()) device->refresh();
   }
@@ -234,7 +255,10 @@ const Device& Registry::device(const std::string& name, const Device* outer) con
   const int64_t index =
       wanted.index.value_or(std::ranges::find_if(candidates, visible) - candidates.begin());
   if (candidates.empty() || (wanted.index && (index < 0 || index >= std::ssize(candidates)))) {
-    no_such_device(cat("there is no device '", name, "'"));
+    std::vector<std::string> types;
+    for (const DeviceType* type : device_types()) types.push_back(type->name());
+    types.insert(types.end(), {"GPU", "auto"});
+    no_such_device(cat("there is no device '", name, "'", did_you_mean(wanted.type, types)));
   }
   if (index == std::ssize(candidates) || !visible(candidates[index])) {
     no_such_device(cat("set_visible_devices has hidden '", name, "'"));

@@ -171,12 +171,7 @@ class Parser {
     in_.expect(close);
   }
 
-  DType dtype() {
-    const std::string name = in_.word();
-    const std::optional<DType> found = dtype_from_name(name);
-    if (!found) invalid("there is no type named '", name, "'");
-    return *found;
-  }
+  DType dtype() { return unwrap(as_dtype(in_.word())); }
 
   Shape shape() {
     Shape dims;

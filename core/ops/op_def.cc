@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/error.h"
+#include "core/nearest.h"
 
 namespace tenon {
 
@@ -29,7 +30,10 @@ const OpDef* find_op(std::string_view name) {
 
 const OpDef& op_named(std::string_view name) {
   const OpDef* op = find_op(name);
-  if (op == nullptr) fail(StatusCode::kNotFound, "there is no op named '", name, "'");
+  if (op == nullptr) {
+    fail(StatusCode::kNotFound, "there is no op named '", name, "'",
+         did_you_mean(name, all_ops(), &OpDef::name));
+  }
   return *op;
 }
 

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/error.h"
+#include "core/nearest.h"
 #include "core/tensor_parts.h"
 #include "tenon/sequence.h"
 
@@ -38,7 +39,8 @@ size_t input_position(const Signature& signature, const std::string& name) {
   for (const TensorSpec& spec : signature.inputs) {
     if (!spec.has_default) names.push_back(spec.name);
   }
-  invalid("the model has no input '", name, "'; ",
+  invalid("the model has no input '", name, "'",
+          did_you_mean(name, signature.inputs, &TensorSpec::name), "; ",
           names.empty() ? "it needs none" : "its inputs are ", join(names));
 }
 
@@ -48,8 +50,8 @@ std::vector<Tensor> targets_in_order(const Signature& signature, const NamedTens
   for (const auto& [name, tensor] : targets) {
     const auto found = std::ranges::find(specs, name, &TensorSpec::name);
     if (found == specs.end()) {
-      invalid("the model has no output '", name, "'; its outputs are ",
-              join(specs, [](const TensorSpec& spec) { return spec.name; }));
+      invalid("the model has no output '", name, "'", did_you_mean(name, specs, &TensorSpec::name),
+              "; its outputs are ", join(specs, [](const TensorSpec& spec) { return spec.name; }));
     }
     ordered[found - specs.begin()] = tensor;
   }
@@ -140,7 +142,8 @@ void fix_dims(Signature& signature, const std::map<std::string, int64_t>& sizes)
   for (const auto& [name, size] : sizes) {
     if (!names.contains(name)) {
       invalid("no input has a dimension named '", name, "'",
-              names.empty() ? "" : "; the names are ", join(names));
+              did_you_mean(name, names, std::identity()), names.empty() ? "" : "; the names are ",
+              join(names));
     }
     if (size < 0) invalid("the dimension '", name, "' cannot be ", size);
   }

@@ -1,9 +1,12 @@
 // The extension module: errors, signals, and the tables that the package is built from.
+#include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
 #include <unistd.h>
 
 #include <ctime>
 
+#include "core/nearest.h"
 #include "frontends/python/bindings.h"
 #include "tenon/config.h"
 
@@ -103,6 +106,9 @@ NB_MODULE(_core, module) {  // NOLINT
   nb::set_leak_warnings(false);
   nb::register_exception_translator(translate);
   module.def("version", tenon::version);
+  module.def("did_you_mean", [](std::string_view typed, const std::vector<std::string>& names) {
+    return tenon::did_you_mean(typed, names);
+  });
   bind_tables(module);
   bind_tensor(module);
   bind_ops(module);

@@ -1,5 +1,8 @@
 #include "frontends/tensorflow/importer.h"
 
+#include <algorithm>
+
+#include "core/nearest.h"
 #include "frontends/tensorflow/part_source.h"
 
 namespace tenon::tensorflow {
@@ -31,8 +34,20 @@ Query graph_query(const std::shared_ptr<const GraphDef>& graph, const ModelPart&
   return tensor_query(graph, std::move(query));
 }
 
+void expect_output(const GraphDef& graph, const SignatureDef& signature, const std::string& name) {
+  Strings names;
+  for (const TensorInfo& output : signature.outputs) names.push_back(output.spec.name);
+  if (std::ranges::count(names, name) > 0) return;
+  for (const NodeDef& node : graph.nodes) names.push_back(node.name);
+  const std::string node = Reference(name).node;
+  if (std::ranges::count(names, node) > 0) return;
+  fail(StatusCode::kNotFound, "the signature has no output and the graph has no node '", node, "'",
+       did_you_mean(node, names));
+}
+
 Query saved_model_query(const SavedModel& model, const ModelPart& part) {
-  const std::string names = join(model.signatures, [](const auto& entry) { return entry.first; });
+  const auto name_of = [](const auto& entry) { return entry.first; };
+  const std::string names = join(model.signatures, name_of);
   Query query{.feeds = named_tensors(part.inputs),
               .fetches = named_tensors(part.outputs),
               .metadata = {{"format", "TensorFlow SavedModel"},
@@ -50,12 +65,15 @@ Query saved_model_query(const SavedModel& model, const ModelPart& part) {
   const bool is_only = part.signature.empty() && model.signatures.size() == 1;
   const std::string wanted = part.signature.empty() ? kDefaultSignature : part.signature;
   const auto found = is_only ? model.signatures.begin() : model.signatures.find(wanted);
-  if (found == model.signatures.end())
-    fail(StatusCode::kNotFound, "there is no signature '", wanted, "'; the model has ", names);
+  if (found == model.signatures.end()) {
+    fail(StatusCode::kNotFound, "there is no signature '", wanted, "'",
+         did_you_mean(wanted, model.signatures, name_of), "; the model has ", names);
+  }
   const SignatureDef& signature = found->second;
   query.metadata["signature"] = found->first;
   query.feeds = signature.inputs;
   if (part.outputs.empty()) query.fetches = signature.outputs;
+  for (const std::string& name : part.outputs) expect_output(*model.graph, signature, name);
   for (TensorInfo& fetch : query.fetches) {
     for (const TensorInfo& output : signature.outputs) {
       if (output.spec.name == fetch.spec.name) fetch = output;

@@ -2,6 +2,7 @@
 
 #include "absl/strings/numbers.h"
 #include "core/error.h"
+#include "core/nearest.h"
 
 namespace tenon::tensorflow {
 
@@ -30,7 +31,10 @@ const NodeDef* Nodes::find(const std::string& name) const {
 
 const NodeDef& Nodes::at(const std::string& name) const {
   const NodeDef* node = find(name);
-  if (node == nullptr) fail(StatusCode::kNotFound, "the graph has no node '", name, "'");
+  if (node == nullptr) {
+    fail(StatusCode::kNotFound, "the graph has no node '", name, "'",
+         did_you_mean(name, nodes_, &NodeDef::name));
+  }
   return *node;
 }
 

@@ -52,6 +52,13 @@ def test_bench(tenon):
     assert 0 < report["min_ms"] <= report["median_ms"]
 
 
+def test_a_made_up_dimension_that_is_named_as_a_sum(tenon):
+    model = parse_model("(float[past] a, float[new] b, float[n] c) => (float[n] y) { y = Neg(c) }")
+    model.graph.input[2].type.tensor_type.shape.dim[0].dim_param = "past + new+2"
+    (step,) = tenon.json("explain", tenon.save(model), "--shape", "a=5")["steps"]
+    assert step["result"] == "float32[8]"
+
+
 def test_explain(tenon):
     model = tenon.save(ADD)
     steps = tenon.json("explain", model, "--jit", "off")["steps"]
@@ -142,8 +149,8 @@ def test_wrong_inputs(inputs, cause, tenon):
 
 
 def test_an_unknown_device(tenon):
-    error = tenon.refusal(ADD, INPUTS, "--device", "TPU")
-    assert "there is no device 'TPU'; the devices are CPU:0, REFERENCE:0" in error
+    error = tenon.refusal(ADD, INPUTS, "--device", "ABACUS")
+    assert "there is no device 'ABACUS'; the devices are CPU:0, REFERENCE:0" in error
 
 
 def test_all_unsupported_ops_are_listed_at_once(tenon):

@@ -10,6 +10,7 @@ from typing import Any, Literal, TypeAlias
 
 from tenon import _core, config
 from tenon._core import Step, Tensor, TensorSpec
+from tenon._keywords import with_keyword_hints
 from tenon._typing import DTypeLike, TensorLike
 
 Inputs: TypeAlias = "Mapping[str, TensorLike | None] | Sequence[TensorLike | None]"
@@ -96,6 +97,7 @@ class Model:
         return dict(zip(names, inputs, strict=False))
 
 
+@with_keyword_hints
 def load(
     source: str | os.PathLike[str] | bytes | bytearray | memoryview,
     device: str = "auto",

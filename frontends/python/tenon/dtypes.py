@@ -186,7 +186,8 @@ def as_dtype(type_value: DTypeLike) -> DType:
     elif isinstance(key, type | np.dtype):
         found = _BY_NAME.get(_BY_PYTHON_TYPE.get(key) or _numpy_name(key))  # type: ignore[arg-type]
     if found is None:
-        raise TypeError(f"there is no element type for {type_value!r}")
+        hint = _core.did_you_mean(key, list(_BY_NAME)) if isinstance(key, str) else ""
+        raise TypeError(f"there is no element type for {type_value!r}{hint}")
     return found
 
 

@@ -75,7 +75,8 @@ def set_plugin_option(name: str, value: str | int) -> None:
 
 def _policy(name: str) -> _core.Fallback:
     if name not in _core.Fallback.__members__:
-        raise ValueError(f"the fallback policy is 'warn', 'error' or 'allow', not {name!r}")
+        hint = _core.did_you_mean(str(name), list(_core.Fallback.__members__))
+        raise ValueError(f"the fallback policy is 'warn', 'error' or 'allow', not {name!r}{hint}")
     return _core.Fallback[name]
 
 
