@@ -111,6 +111,7 @@ endif()
 add_executable(tenon_cli
   cli/check_command.cc
   cli/describe_commands.cc
+  cli/examples.cc
   cli/feeds.cc
   cli/main.cc
   cli/output.cc
@@ -122,6 +123,7 @@ target_link_libraries(tenon_cli PRIVATE
   nlohmann_json::nlohmann_json)
 set_target_properties(tenon_cli PROPERTIES OUTPUT_NAME tenon)
 include(cli/plugin_tools.cmake)
+include(cli/page/page.cmake)
 
 install(TARGETS tenon_frontends tenon_cli LIBRARY DESTINATION lib RUNTIME DESTINATION bin)
 # package/ installs tenon.h, with a check of Abseil added.

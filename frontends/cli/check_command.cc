@@ -2,8 +2,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstring>
-#include <fstream>
 #include <iostream>
 
 #include "absl/strings/ascii.h"
@@ -179,12 +177,6 @@ Json to_json(const Arguments& arguments, const Report& report) {
   }
   for (const Outcome outcome : kOutcomes) json[to_string(outcome)] = report.count(outcome);
   return json;
-}
-
-void write_file(const std::string& path, const std::string& text) {
-  std::ofstream file(path, std::ios::binary);
-  if (!file.write(text.data(), std::ssize(text)).flush())
-    fail(StatusCode::kPermissionDenied, path, ": cannot write the file: ", std::strerror(errno));
 }
 
 void expect_success(const Arguments& arguments, const Report& report) {

@@ -27,6 +27,7 @@ struct Arguments {
   std::string output;
   double seconds = 3;
   bool graph = false;
+  std::optional<std::string> html;
   bool tensorflow = false;
   bool resident = false;
   bool profile = false;

@@ -1,10 +1,14 @@
 // The `tenon` command: its arguments, and its exit status.
 #include <CLI/CLI.hpp>
 
+#include <algorithm>
 #include <iostream>
 
+#include "absl/strings/str_join.h"
 #include "core/error.h"
+#include "core/nearest.h"
 #include "frontends/cli/commands.h"
+#include "frontends/cli/examples.h"
 #include "frontends/cli/feeds.h"
 
 namespace tenon::cli {
@@ -12,12 +16,61 @@ namespace {
 
 constexpr int kFailed = 1;
 constexpr int kWrongCall = 2;
+constexpr size_t kHelpColumn = 34;
+
+std::vector<std::string> flags_of(const CLI::App* command) {
+  std::vector<std::string> flags;
+  for (const CLI::Option* option : command->get_options()) {
+    for (const std::string& name : option->get_lnames()) flags.push_back("--" + name);
+  }
+  return flags;
+}
+
+// Empty if each word on the line has found its place.
+std::string unknown_word(const CLI::App& app) {
+  const std::vector<const CLI::App*> commands = app.get_subcommands({});
+  const CLI::App& used = app.remaining_size() > 0 || app.get_subcommands().empty()
+                             ? app
+                             : *app.get_subcommands().front();
+  for (const std::string& word : used.remaining()) {
+    if (word == "--") break;
+    if (!word.starts_with('-')) {
+      if (&used != &app) continue;
+      return cat("there is no command '", word, "'",
+                 did_you_mean(word, commands, &CLI::App::get_name));
+    }
+    const std::string flag = word.substr(0, word.find('='));
+    std::vector<std::string> owners;
+    for (const CLI::App* command : commands) {
+      if (std::ranges::count(flags_of(command), flag) > 0) owners.push_back(command->get_name());
+    }
+    const std::string problem = cat(used.get_name(), " has no option '", flag, "'");
+    if (owners.empty()) return problem + did_you_mean(flag, flags_of(&used));
+    return cat(problem,
+               &used == &app ? "; it goes after the command" : "; it is for " + join(owners));
+  }
+  return "";
+}
+
+// An unknown word comes first, since it often causes the error that the parser met.
+std::string wrong_call_message(const CLI::App* app, const CLI::Error& error) {
+  const std::string unknown = unknown_word(*app);
+  const std::vector<CLI::App*> used = app->get_subcommands();
+  if (unknown.empty() && used.empty()) return app->help();
+  return cat("error: ", unknown.empty() ? error.what() : unknown, "\n'tenon ",
+             used.empty() ? "" : used.front()->get_name() + " ",
+             "--help' has the options, and examples.\n");
+}
 
 class CommandLine {
  public:
   CommandLine() {
     app_.set_version_flag("--version", std::string(version()));
     app_.require_subcommand(1);
+    app_.failure_message(wrong_call_message);
+    app_.get_formatter()->column_width(kHelpColumn);
+    for (const char* label : {"TEXT", "REQUIRED"}) app_.get_formatter()->label(label, "");
+    app_.footer(examples_for(""));
 
     add_command("devices", "List the devices, their capabilities and the plugins", show_devices);
 
@@ -38,6 +91,7 @@ class CommandLine {
     add_inputs(bench);
     add_shapes(bench);
     bench->add_option("--seconds", arguments_.seconds, "How long to repeat it for (default 3)")
+        ->option_text("S")
         ->check(CLI::NonNegativeNumber);
     bench->add_flag("--resident", arguments_.resident,
                     "Keep inputs and outputs in the device's memory, so that no transfer is timed");
@@ -51,7 +105,12 @@ class CommandLine {
     add_model(explain);
     add_inputs(explain);
     add_shapes(explain);
-    explain->add_flag("--graph", arguments_.graph, "Print the optimised graph instead");
+    CLI::Option* graph =
+        explain->add_flag("--graph", arguments_.graph, "Print the optimised graph instead");
+    graph->option_text(" ");  // or its help would say what it excludes
+    explain->add_option("--html", arguments_.html, "Draw the steps and their times in this page")
+        ->option_text("FILE")
+        ->excludes(graph);
     add_model_options(explain);
 
     CLI::App* test = add_command("test", "Run folders in ONNX's test-data layout", test_folders);
@@ -70,6 +129,7 @@ class CommandLine {
         ->type_name("NAME");
     compare
         ->add_option("--tolerance", arguments_.tolerance, "Instead of that of the precision used")
+        ->option_text("E")
         ->check(CLI::NonNegativeNumber);
     compare->add_option("--output", arguments_.output, "Write the reproducer to this folder")
         ->type_name("DIR");
@@ -124,6 +184,18 @@ class CommandLine {
     return command->add_option(name, values, help)->type_name(type)->allow_extra_args(false);
   }
 
+  static void add_choice(CLI::App* command, const char* name, std::string& value,
+                         const std::vector<std::string>& choices, const char* help) {
+    const auto problem = [choices](const std::string& text) {
+      if (std::ranges::count(choices, text) > 0) return std::string();
+      return cat("expected one of ", join(choices), ", got '", text, "'",
+                 did_you_mean(text, choices));
+    };
+    command->add_option(name, value, help)
+        ->option_text(absl::StrJoin(choices, "|"))
+        ->check(CLI::Validator(problem, ""));
+  }
+
   // Makes a malformed value a wrong call.
   template <typename Parser>
   static CLI::Validator parsed_by(Parser parser) {
@@ -135,6 +207,7 @@ class CommandLine {
 
   CLI::App* add_command(const char* name, const char* help, Command command) {
     CLI::App* sub = app_.add_subcommand(name, help);
+    sub->footer(examples_for(name));
     sub->callback([this, command] { command_ = command; });
     sub->add_flag("--json", arguments_.json, "Print JSON");
     add_list(sub, "--plugin", arguments_.plugins, "PATH", "Load this plugin first");
@@ -157,6 +230,7 @@ class CommandLine {
     command
         ->add_option("--timeout", arguments_.timeout,
                      "Seconds without progress that make a hang (default 60)")
+        ->option_text("S")
         ->check(CLI::PositiveNumber);
     add_threads(command);
     command->add_flag("--verbose", arguments_.verbose,
@@ -167,6 +241,7 @@ class CommandLine {
     command
         ->add_option("--threads", arguments_.options.threads,
                      "The most threads for one op (default: all)")
+        ->option_text("N")
         ->check(CLI::NonNegativeNumber);
   }
 
@@ -202,24 +277,20 @@ class CommandLine {
         ->add_option("--device", options.device,
                      "A device, a type of device, or auto (the default)")
         ->type_name("NAME");
-    command
-        ->add_option("--fallback", fallback_, "For an op that the device cannot run (default warn)")
-        ->check(CLI::IsMember(policies_));
+    add_choice(command, "--fallback", fallback_, {"warn", "error", "allow"},
+               "For an op that the device cannot run (default warn)");
     add_threads(command);
-    command->add_option("--tf32", tf32_, "Permit TF32 on a device that has it (default on)")
-        ->check(CLI::IsMember({"on", "off"}));
-    command
-        ->add_option("--precision", precision_,
-                     "Permit float32 work in a 16-bit type (default f32)")
-        ->check(CLI::IsMember(precisions_));
-    command
-        ->add_option("--jit", jit_,
-                     "Fuse and compile: where possible (auto, the default), or fail (on)")
-        ->check(CLI::IsMember({"auto", "on", "off"}));
+    add_choice(command, "--tf32", tf32_, {"on", "off"},
+               "Permit TF32 on a device that has it (default on)");
+    add_choice(command, "--precision", precision_, {"f32", "bf16", "f16"},
+               "Permit float32 work in a 16-bit type (default f32)");
+    add_choice(command, "--jit", jit_, {"auto", "on", "off"},
+               "Fuse and compile: where possible (auto, the default), or fail (on)");
     command->add_flag_callback(
         "--no-optimize", [&options] { options.optimize = false; },
         "Run the graph as it was imported");
-    command->add_option("--seed", arguments_.seed, "For random ops that have none of their own");
+    command->add_option("--seed", arguments_.seed, "For random ops that have none of their own")
+        ->type_name("N");
     add_list(command, "--const", options.const_inputs, "INPUT", "Treat this input as a constant");
   }
 

@@ -1,9 +1,6 @@
 #include "frontends/cli/profile_report.h"
 
 #include <algorithm>
-#include <cerrno>
-#include <cstring>
-#include <fstream>
 #include <map>
 
 #include "core/error.h"
@@ -97,13 +94,13 @@ Row figures(const OpRow& row) {
           rate(row.flops), rate(row.bytes)};
 }
 
+}  // namespace
+
 double total_time(const Steps& steps) {
   double total = 0;
   for (const StepInfo& step : steps) total += step.milliseconds;
   return total;
 }
-
-}  // namespace
 
 double median(std::vector<double> values) {
   std::ranges::sort(values);
@@ -170,11 +167,8 @@ void write_trace(const std::string& path, const std::vector<Steps>& runs) {
                       {"args", details}});
     now += length(step);
   }
-  std::ofstream file(path, std::ios::binary);
-  file << Json{{"traceEvents", events}}.dump(-1, ' ', false, Json::error_handler_t::replace)
-       << '\n';
-  if (!file.flush())
-    fail(StatusCode::kPermissionDenied, path, ": cannot write the file: ", std::strerror(errno));
+  const Json trace = {{"traceEvents", events}};
+  write_file(path, trace.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n");
 }
 
 }  // namespace tenon::cli

@@ -12,6 +12,8 @@ namespace tenon::cli {
 // What `Model::profile` gives.
 using Steps = std::vector<StepInfo>;
 
+double total_time(const Steps& steps);
+
 // There must be a value.
 double median(std::vector<double> values);
 
