@@ -131,9 +131,15 @@ class Convolution {
 };
 
 struct PanelConvolution {
+  static constexpr int64_t kFewestInGroup = 4;
+
   static void accept(const Call& call) {
-    if (call.input(1).rank() > 4 || !call.input(1).is_constant() || call.integer("groups") != 1)
-      plugin::decline("not constant weights in one group, over one or two axes");
+    const Operand filters = call.input(1);
+    if (filters.rank() > 4 || !filters.is_constant())
+      plugin::decline("not constant weights over one or two axes");
+    const int64_t groups = call.integer("groups");
+    if (groups > 1 && filters.dim(0) / groups < kFewestInGroup)
+      plugin::decline("the groups would leave most of a vector idle");
   }
 
   static PlainWeights weights(const Call& call) {
@@ -141,6 +147,7 @@ struct PanelConvolution {
     return {.columns = filters.dim(0),
             .channels = filters.dim(1),
             .taps = plugin::product(filters.dims().subspan(2)),
+            .groups = call.integer("groups"),
             .columns_first = true};
   }
 

@@ -107,7 +107,8 @@ TEST_F(CpuLayers, Convolutions) {
         "Conv", declared, cat("groups = ", groups, ", ", geometry(spatial, 2, pick(4))), outputs);
     const bool is_constant = pick(4) != 0;
     const char* kernel = "onednn_convolution";
-    if (is_constant && spatial < 3 && groups == 1) kernel = "packed_convolution";
+    if (is_constant && spatial < 3 && (groups == 1 || outputs >= 4 * groups))
+      kernel = "packed_convolution";
     if (is_constant && spatial < 3 && groups > 1 && inputs == 1 && outputs == groups)
       kernel = "depthwise";
     check(text, kernel, is_constant ? std::vector<std::string>{"w"} : std::vector<std::string>{});
@@ -118,16 +119,19 @@ TEST_P(CpuProducts, DenseConvolutions) {
   for (int round = 0; round < 40; ++round) {
     const int64_t spatial = 1 + pick(2);
     const int64_t inputs = one_of({1, 3, 16, 21});
-    const int64_t outputs = one_of({1, 9, 24, 48, 70});
+    const int64_t groups = one_of({1, 1, 3});
+    const int64_t outputs = groups * one_of({groups == 1 ? 1 : 4, 9, 24, 48, 70});
     const std::string window = join(axis_range(0, spatial), [&](int64_t /*axis*/) {
       return one_of({1, 1, 2, 3, 4});
     });
     const std::string declared =
-        cat("input %x: float32[", one_of({1, 2}), spatial == 2 ? ", 7" : "", ", w, ", inputs,
-            "] input %w: float32[", outputs, ", ", inputs, ", ", window, "] ");
+        cat("input %x: float32[", one_of({1, 2}), spatial == 2 ? ", 7" : "", ", w, ",
+            inputs * groups, "] input %w: float32[", outputs, ", ", inputs, ", ", window, "] ");
+    const std::string attrs =
+        cat("groups = ", groups, ", ", geometry(spatial, 2, one_of({0, 1, 5})));
     // A long signal has strips of windows that need no padding.
-    check(fused("Conv", declared, geometry(spatial, 2, one_of({0, 1, 5})), outputs),
-          "packed_convolution", {"w"}, {7, spatial == 1 ? 900 : 23});
+    check(fused("Conv", declared, attrs, outputs), "packed_convolution", {"w"},
+          {7, spatial == 1 ? 900 : 23});
   }
 }
 

@@ -55,8 +55,11 @@ Panels::Panels(const PlainWeights& plain, const float* values, int threads)
     : plain_(plain),
       set_(chosen_instruction_set()),
       kernel_(TileKernel::of(set_)),
-      width_(panel_width(kernel_, plain.columns)),
-      memory_(plain.depth() * round_up(plain.columns, kernel_.lanes) * sizeof(float)) {
+      group_columns_(plain.columns / plain.groups),
+      width_(panel_width(kernel_, group_columns_)),
+      in_group_(divide_up(group_columns_, width_)),
+      memory_(plain.groups * round_up(group_columns_, kernel_.lanes) * plain.depth() *
+              sizeof(float)) {
   const int64_t depth = plain.depth();
   if (depth * plain.columns < kMinParallelWeights) threads = 1;
   parallel_for(threads, size(), [&](int /*thread*/, int64_t begin, int64_t end) {

@@ -16,13 +16,15 @@ struct PlainWeights {
   int64_t depth() const { return taps * channels; }
 
   int64_t columns;
-  int64_t channels;
+  int64_t channels;  // that one column meets
   int64_t taps = 1;
+  int64_t groups = 1;  // of columns, each with channels of its own
   // [columns, channels, taps], as a convolution's filters are; otherwise [channels, columns].
   bool columns_first;
 };
 
 struct Panel {
+  int64_t group;
   int64_t first_column;
   int64_t columns;
   int64_t width;   // the columns, rounded up to whole vectors with zeros
@@ -41,19 +43,23 @@ class Panels {
   InstructionSet instruction_set() const { return set_; }
   const TileKernel& kernel() const { return kernel_; }
 
-  int64_t size() const { return divide_up(plain_.columns, width_); }
+  int64_t size() const { return plain_.groups * in_group_; }
   Panel operator[](int64_t index) const {
-    const int64_t first = index * width_;
-    const int64_t columns = std::min(width_, plain_.columns - first);
-    return {first, columns, round_up(columns, kernel_.lanes),
-            memory_.data<float>() + first * plain_.depth()};
+    const int64_t group = index / in_group_;
+    const int64_t first = index % in_group_ * width_;
+    const int64_t columns = std::min(width_, group_columns_ - first);
+    const int64_t before = group * round_up(group_columns_, kernel_.lanes) + first;
+    return {group, group * group_columns_ + first, columns, round_up(columns, kernel_.lanes),
+            memory_.data<float>() + before * plain_.depth()};
   }
 
  private:
   PlainWeights plain_;
   InstructionSet set_;
   TileKernel kernel_;
-  int64_t width_;  // of all but the last
+  int64_t group_columns_;
+  int64_t width_;  // of all but the last of a group
+  int64_t in_group_;
   WeightMemory memory_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <string>
+#include <utility>
 
 #include "plugins/cpu/denormals.h"
 #include "plugins/cpu/processor.h"
@@ -40,7 +41,7 @@ class Product {
     strips_ = std::min(strips, blocks_);
     if (strips_ * panels.size() == 1) threads_ = 1;
     if (windows_)
-      room_ = divide_up(blocks_, strips_) * TileKernel::kRows * window_row_stride(*windows_);
+      room_ = divide_up(blocks_, strips_) * TileKernel::kRows * window_row_stride(depth_);
   }
 
   size_t scratch_size() const { return threads_ * room_ * sizeof(float); }
@@ -49,22 +50,27 @@ class Product {
     const Results results(call, activation_);
     const float* const input = call.input(0).data<float>();
     const int64_t panels = panels_->size();
+    const int64_t channels = panels_->plain().channels;
+    const int64_t stride = channels * panels_->plain().groups;
     parallel_tasks(threads_, strips_ * panels, [&](int thread, Tasks& tasks) {
       const FlushDenormals flushing;
-      int64_t strip = -1;
+      std::pair<int64_t, int64_t> held = {-1, -1};  // the strip and the group of `rows`
       int64_t first = 0;
       int64_t count = 0;
       Rows<const float> rows{};
       while (const std::optional<int64_t> task = tasks.next()) {
-        if (*task / panels != strip) {
-          strip = *task / panels;
+        const int64_t strip = *task / panels;
+        const Panel panel = (*panels_)[*task % panels];
+        if (held != std::pair(strip, panel.group)) {
+          held = {strip, panel.group};
           first = first_row(strip);
           count = first_row(strip + 1) - first;
-          rows = windows_ ? window_rows_(*windows_, input, first, count,
-                                         static_cast<float*>(call.scratch()) + thread * room_)
-                          : Rows<const float>{input + first * depth_, depth_};
+          const float* const start = input + panel.group * channels;
+          float* const room = static_cast<float*>(call.scratch()) + thread * room_;
+          rows = windows_ ? window_rows_(*windows_, start, channels, first, count, room)
+                          : Rows<const float>{start + first * stride, stride};
         }
-        multiply(rows, first, count, (*panels_)[*task % panels], results);
+        multiply(rows, first, count, panel, results);
       }
     });
   }

@@ -19,17 +19,19 @@ HWY_INLINE void copy_run(const float* from, int64_t count, float* to) {
   for (int64_t i = 0; i < count; i += kLanes) store(load(from + i, count - i), to + i);
 }
 
-HWY_INLINE void copy_window(const ImageWindows& w, const float* input, int64_t image, int64_t y,
-                            int64_t x, float* to) {
+bool taps_adjoin(const ImageWindows& w, int64_t channels) {
+  return w.x.dilation == 1 && channels == w.channels;
+}
+
+HWY_INLINE void copy_window(const ImageWindows& w, const float* input, int64_t channels,
+                            int64_t image, int64_t y, int64_t x, float* to) {
   const WindowAxis::Taps rows = w.y.inside(y);
   const WindowAxis::Taps columns = w.x.inside(x);
-  const int64_t channels = w.channels;
   const int64_t wide = columns.end - columns.begin;
   if (rows.end - rows.begin < w.y.taps || wide < w.x.taps)
     std::fill_n(to, w.y.taps * w.x.taps * channels, 0.0F);
   if (wide == 0) return;
-  // Taps that adjoin are one run.
-  const int64_t step = w.x.dilation == 1 ? wide : 1;
+  const int64_t step = taps_adjoin(w, channels) ? wide : 1;
   for (int64_t i = rows.begin; i < rows.end; ++i) {
     for (int64_t j = columns.begin; j < columns.end; j += step) {
       // What passes the end is zeros, and whatever belongs there is written later.
@@ -42,20 +44,20 @@ HWY_INLINE void copy_window(const ImageWindows& w, const float* input, int64_t i
 
 }  // namespace
 
-Rows<const float> window_rows(const ImageWindows& windows, const float* input, int64_t first,
-                              int64_t count, float* room) {
+Rows<const float> window_rows(const ImageWindows& windows, const float* input, int64_t channels,
+                              int64_t first, int64_t count, float* room) {
   const ImageWindows w = windows;
   int64_t x = first % w.x.outputs;
   int64_t y = first / w.x.outputs % w.y.outputs;
   int64_t image = first / w.x.outputs / w.y.outputs;
-  const bool is_one_run = w.y.taps == 1 && (w.x.taps == 1 || w.x.dilation == 1);
+  const bool is_one_run = w.y.taps == 1 && (w.x.taps == 1 || taps_adjoin(w, channels));
   if (is_one_run && x + count <= w.x.outputs && w.y.is_inside(y) && w.x.is_inside(x) &&
       w.x.is_inside(x + count - 1)) {
     return {input + w.offset(image, w.y.start(y), w.x.start(x)), w.x.stride * w.channels};
   }
-  const int64_t stride = window_row_stride(w);
+  const int64_t stride = window_row_stride(w.y.taps * w.x.taps * channels);
   for (int64_t row = 0; row < count; ++row) {
-    copy_window(w, input, image, y, x, room + row * stride);
+    copy_window(w, input, channels, image, y, x, room + row * stride);
     if (++x < w.x.outputs) continue;
     x = 0;
     if (++y < w.y.outputs) continue;

@@ -14,14 +14,13 @@ bool is_pointwise(const ImageWindows& windows);
 
 // The floats that a copied row takes. The cache line to spare takes what a copy writes past its
 // end, and keeps the rows from competing for the same places in the cache.
-inline int64_t window_row_stride(const ImageWindows& windows) {
-  return round_up(windows.y.taps * windows.x.taps * windows.channels, 16) + 16;
-}
+inline int64_t window_row_stride(int64_t depth) { return round_up(depth, 16) + 16; }
 
-// `count` rows from `first` on, each [taps, channels]. They are copied to `room` unless they lie
-// evenly in the input.
+// `count` rows from `first` on, each [taps, channels], where `input` is at the first of a group's
+// `channels`. They are copied to `room` unless they lie evenly in the input.
 using WindowRows = Rows<const float> (*)(const ImageWindows& windows, const float* input,
-                                         int64_t first, int64_t count, float* room);
+                                         int64_t channels, int64_t first, int64_t count,
+                                         float* room);
 WindowRows find_window_rows(InstructionSet set);
 
 }  // namespace tenon::cpu

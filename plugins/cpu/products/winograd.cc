@@ -158,7 +158,8 @@ bool suits_winograd(const Call& call) {
     return channels >= kMinChannels && channels % kWinogradChannelStep == 0;
   };
   return weights.rank() == 4 && weights.dim(2) == 3 && weights.dim(3) == 3 && all_ones("strides") &&
-         all_ones("dilations") && are_enough(weights.dim(0)) && are_enough(weights.dim(1));
+         all_ones("dilations") && all_ones("groups") && are_enough(weights.dim(0)) &&
+         are_enough(weights.dim(1));
 }
 
 Launch bind_winograd(const Call& call, const Panels& panels) {

@@ -8,7 +8,7 @@
 
 namespace tenon::cpu {
 
-// Whether the method applies to a convolution without groups, from `accept` on.
+// Whether the method applies to a convolution, from `accept` on.
 bool suits_winograd(const Call& call);
 
 // For an image too small to gain, the launch is of the direct form.
