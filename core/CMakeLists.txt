@@ -19,6 +19,7 @@ add_library(tenon_base OBJECT
   elements.cc
   error.cc
   fork_guard.cc
+  growth.cc
   host_memory.cc
   large_blocks.cc
   nearest.cc
@@ -117,6 +118,7 @@ add_library(tenon SHARED
   passes/scale_folding.cc
   passes/transposes.cc
   passes/widening.cc
+  runtime/appends.cc
   runtime/binding.cc
   runtime/control_calls.cc
   runtime/executor.cc
@@ -133,7 +135,9 @@ add_library(tenon SHARED
   runtime/runner.cc
   runtime/sequence_calls.cc
   runtime/settings.cc
+  runtime/steady_loop.cc
   runtime/step_info.cc
+  runtime/step_symbols.cc
   runtime/workspace.cc)
 target_link_libraries(tenon PUBLIC tenon_core_headers PRIVATE tenon_base tenon_internal absl::inlined_vector)
 

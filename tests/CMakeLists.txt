@@ -34,6 +34,7 @@ add_executable(runtime_tests
   core/runtime/control_test.cc
   core/runtime/fallback_test.cc
   core/runtime/fusion_test.cc
+  core/runtime/growth_test.cc
   core/runtime/memory_test.cc
   core/runtime/partitions_test.cc
   core/runtime/plugin_ops_test.cc

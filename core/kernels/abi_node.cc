@@ -1,8 +1,11 @@
 #include "core/kernels/abi_node.h"
 
 #include <algorithm>
+#include <functional>
+#include <numeric>
 
 #include "core/error.h"
+#include "core/growth.h"
 #include "core/host_memory.h"
 #include "core/ops/op_def.h"
 
@@ -31,7 +34,9 @@ AbiNode::AbiNode(const Node& node, const KernelForm& form, const SymbolValues* s
   operands_.reserve(tensors_.capacity());
   for (size_t i = 0; i < node.inputs.size(); ++i) {
     if (node.inputs[i]) {
-      add_operand(node.inputs[i].type(), loop == nullptr && is_constant_input(node, i));
+      const auto grown = form.grown_inputs.find(i);
+      add_operand(node.inputs[i].type(), loop == nullptr && is_constant_input(node, i),
+                  grown != form.grown_inputs.end() ? grown->second : -1);
     } else {
       operands_.push_back(nullptr);
     }
@@ -95,13 +100,16 @@ std::span<const int64_t> AbiNode::keep(const Shape& dims) {
   return std::span(ints_).last(dims.size());
 }
 
-void AbiNode::add_operand(const TensorType& type, bool is_constant) {
+void AbiNode::add_operand(const TensorType& type, bool is_constant, int64_t axis_with_room) {
   const std::span<const int64_t> dims = keep(type.shape);
   ints_.resize(ints_.size() + dims.size(), TENON_UNKNOWN_DIM);
   const std::span<int64_t> strides = std::span(ints_).last(dims.size());
   if (std::ranges::count(dims, TENON_UNKNOWN_DIM) == 0) {
     element_count(dims);  // checks the limits
-    std::ranges::copy(dense_strides(dims), strides.begin());
+    std::exclusive_scan(dims.rbegin(), dims.rend(), strides.rbegin(), int64_t{1},
+                        std::multiplies());
+    if (axis_with_room >= 0)
+      std::ranges::copy(strides_with_room(dims, axis_with_room), strides.begin());
   }
   tensors_.push_back({.struct_size = sizeof(TenonTensor),
                       .dtype = static_cast<TenonDType>(type.dtype),

@@ -1,6 +1,7 @@
 // A node of the graph as a plugin sees it.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <span>
 #include <vector>
@@ -16,6 +17,8 @@ namespace tenon {
 struct KernelForm {
   std::shared_ptr<const LoopProgram> loop;
   std::shared_ptr<const Partition> partition;
+  // The inputs that have room along an axis, as core/growth.h describes, with that axis.
+  std::map<size_t, int64_t> grown_inputs;
 };
 
 // Owns all that its TenonNode points to, except what belongs to `node` and `form`.
@@ -34,7 +37,7 @@ class AbiNode {
 
  private:
   std::span<const int64_t> keep(const Shape& dims);
-  void add_operand(const TensorType& type, bool is_constant);
+  void add_operand(const TensorType& type, bool is_constant, int64_t axis_with_room = -1);
   TenonAttr to_abi(const std::string& name, const AttrValue& value);
   void add_graph(const Partition& partition);
 

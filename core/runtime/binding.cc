@@ -4,6 +4,7 @@
 
 #include "core/elements.h"
 #include "core/error.h"
+#include "core/growth.h"
 #include "core/ops/op_def.h"
 #include "core/runtime/memory_planner.h"
 #include "core/tensor_parts.h"
@@ -49,12 +50,16 @@ std::optional<Miss> check_guards(const std::vector<Guard>& guards, const SymbolV
 class Binder {
  public:
   Binder(const Plan& plan, const Prologue& prologue, const Segment& segment,
-         const Settings& settings, const Loans& loans, BoundSegment& bound)
+         const Settings& settings, const Loans& loans, const BoundSegment* earlier,
+         BoundSegment& bound)
       : plan_(plan),
         prologue_(prologue),
         segment_(segment),
         settings_(settings),
         loans_(loans),
+        earlier_(earlier),
+        changes_(earlier != nullptr ? bound.step_symbols->changes(earlier->symbols, bound.symbols)
+                                    : 0),
         bound_(bound),
         planners_{MemoryPlanner(kHostAlignment), MemoryPlanner(plan.device->alignment())} {}
 
@@ -62,19 +67,11 @@ class Binder {
     bound_.steps.reserve(segment_.end_step - segment_.first_step);
     bound_.buffers.resize(segment_.end_buffer - segment_.first_buffer);
     for (int index = segment_.first_step; index < segment_.end_step; ++index) {
-      const Step& step = plan_.steps[index];
-      with_context([&] { return describe(*step.node); },
-                   [&] {
-                     for (const int buffer : step.outputs)
-                       slot(buffer).size = size_of(plan_.buffers[buffer].value);
-                   });
-      const bool writes =
-          std::ranges::any_of(step.outputs, [&](int buffer) { return slot(buffer).size > 0; });
-      if (step.kind == Step::kKernel && writes && prologue_.first_alike[index] == index) {
-        if (std::optional<Miss> miss = unexpected_empty_input(*step.node)) return miss;
+      if (is_unchanged(index)) {
+        keep_step(index);
+      } else if (std::optional<Miss> miss = add_step(index)) {
+        return miss;
       }
-      const bool has_work = step.kind == Step::kCall || (writes && !loans_.skips(plan_, index));
-      bound_.steps.push_back(has_work ? bind_step(index) : BoundStep());
       place_buffers(index);
     }
     for (const Memory memory : {kHostMemory, kDeviceMemory})
@@ -86,8 +83,43 @@ class Binder {
  private:
   BoundBuffer& slot(int buffer) { return bound_.buffers[buffer - segment_.first_buffer]; }
 
-  size_t size_of(Value value) const {
-    return byte_size(value.dtype(), evaluate(value.shape(), bound_.symbols));
+  bool is_unchanged(int index) const {
+    return earlier_ != nullptr && plan_.steps[index].kind == Step::kKernel &&
+           (bound_.step_symbols->of_step(index - segment_.first_step) & changes_) == 0;
+  }
+
+  void keep_step(int index) {
+    for (const int buffer : plan_.steps[index].outputs)
+      slot(buffer).size = earlier_->buffers[buffer - segment_.first_buffer].size;
+    bound_.steps.push_back({.kernel = earlier_->steps[index - segment_.first_step].kernel});
+  }
+
+  std::optional<Miss> add_step(int index) {
+    const Step& step = plan_.steps[index];
+    with_context([&] { return describe(*step.node); },
+                 [&] {
+                   for (const int buffer : step.outputs)
+                     slot(buffer).size = size_of(plan_.buffers[buffer].value);
+                 });
+    const bool writes =
+        std::ranges::any_of(step.outputs, [&](int buffer) { return slot(buffer).size > 0; });
+    if (step.kind == Step::kKernel && writes && prologue_.first_alike[index] == index) {
+      if (std::optional<Miss> miss = unexpected_empty_input(*step.node)) return miss;
+    }
+    const bool has_work = step.kind == Step::kCall || step.kind == Step::kAppend ||
+                          (writes && !loans_.skips(plan_, index));
+    bound_.steps.push_back(has_work ? bind_step(index) : BoundStep());
+    return std::nullopt;
+  }
+
+  size_t size_of(Value value) {
+    dims_.clear();
+    for (const Dim& dim : value.shape()) dims_.push_back(dim.evaluate(bound_.symbols));
+    return byte_size(value.dtype(), dims_);
+  }
+
+  std::shared_ptr<const TensorLayout> dense_layout(Value value) const {
+    return make_layout(value.dtype(), evaluate(value.shape(), bound_.symbols));
   }
 
   // Once the dimension is a constant 0, placement finds a kernel that can cope.
@@ -127,17 +159,31 @@ class Binder {
       return bound;
     }
     if (step.kind == Step::kCall) {
-      for (const Value input : node.inputs)
-        bound.operand_layouts.push_back(
-            make_layout(input.dtype(), evaluate(input.shape(), bound_.symbols)));
+      for (const Value input : node.inputs) bound.layouts.push_back(dense_layout(input));
       return bound;
     }
+    if (step.kind == Step::kAppend)
+      return bind_append(plan_.appends[plan_.buffers[step.outputs[0]].index]);
     bound.copy_size = slot(step.outputs[0]).size;
+    if (step.kind == Step::kCopy && plan_.buffers[step.inputs[0]].kind == Buffer::kGrown)
+      bound.layouts = {dense_layout(node.output())};
     if (step.kind == Step::kWriteSizes) {
       const Ints values = evaluate(node.attr<Shape>("values"), bound_.symbols);
       bound.sizes = unwrap(Tensor::allocate(node.types[0].dtype, {std::ssize(values)}));
       for (int64_t i = 0; i < std::ssize(values); ++i) set_element(bound.sizes, i, values[i]);
     }
+    return bound;
+  }
+
+  BoundStep bind_append(const Append& append) const {
+    const Value result = append.node->output();
+    Ints shape = evaluate(result.shape(), bound_.symbols);
+    Ints strides = strides_with_room(shape, append.axis);
+    BoundStep bound{.layouts = {make_layout(result.dtype(), std::move(shape), std::move(strides))}};
+    bound.ends.reserve(append.node->inputs.size());
+    int64_t end = 0;
+    for (const Value input : append.node->inputs)
+      bound.ends.push_back(end += input.dim(append.axis).evaluate(bound_.symbols));
     return bound;
   }
 
@@ -213,11 +259,12 @@ class Binder {
       bound.scratch_offset = planner(step.outputs[0]).take(bound.kernel->scratch_size());
       planner(step.outputs[0]).give_back(bound.scratch_offset, bound.kernel->scratch_size());
     }
-    std::set<int> touched(step.inputs.begin(), step.inputs.end());
-    touched.insert(step.outputs.begin(), step.outputs.end());
-    for (const int buffer : touched) {
-      if (buffer != overwritten && dies_at(buffer, index))
-        planner(buffer).give_back(slot(buffer).offset, slot(buffer).size);
+    for (const std::vector<int>* buffers : {&step.inputs, &step.outputs}) {
+      for (const int& buffer : *buffers) {
+        if (buffer != overwritten && dies_at(buffer, index) &&
+            std::find(buffers->data(), &buffer, buffer) == &buffer)
+          planner(buffer).give_back(slot(buffer).offset, slot(buffer).size);
+      }
     }
   }
 
@@ -228,8 +275,11 @@ class Binder {
   const Segment& segment_;
   const Settings& settings_;
   const Loans& loans_;
+  const BoundSegment* earlier_;
+  StepSymbols::Set changes_;  // since then
   BoundSegment& bound_;
   std::array<MemoryPlanner, kNumMemories> planners_;
+  Ints dims_;  // spares `size_of` an allocation
 };
 
 }  // namespace
@@ -250,16 +300,28 @@ SymbolValues degenerate_symbols(const std::vector<Guard>& guards, const SymbolVa
 
 std::variant<std::shared_ptr<const BoundSegment>, Miss> bind_segment(
     const Plan& plan, const Prologue& prologue, const Segment& segment, SymbolValues symbols,
-    const Settings& settings, const Loans& loans) {
+    const Settings& settings, const Loans& loans, const BoundSegment* earlier) {
   if (std::optional<Miss> miss = check_guards(segment.guards, symbols)) return *miss;
   auto bound = std::make_shared<BoundSegment>();
+  bound->segment = &segment;
+  bound->settings = settings;
   bound->symbols = std::move(symbols);
-  if (std::optional<Miss> miss = Binder(plan, prologue, segment, settings, loans, *bound).run())
+  if (earlier != nullptr) {
+    bound->step_symbols = earlier->step_symbols ? earlier->step_symbols
+                                                : std::make_shared<StepSymbols>(plan, segment);
+  }
+  if (std::optional<Miss> miss =
+          Binder(plan, prologue, segment, settings, loans, earlier, *bound).run())
     return *miss;
   if (&segment == &plan.segments.back()) {
+    auto& layouts = bound->output_layouts;
+    const TensorType* last = nullptr;  // the outputs of a decoder's layers are alike
     for (const Value output : plan.graph->outputs()) {
-      bound->output_layouts.push_back(
-          make_layout(output.dtype(), evaluate(output.shape(), bound->symbols)));
+      layouts.push_back(
+          last != nullptr && *last == output.type()
+              ? layouts.back()
+              : make_layout(output.dtype(), evaluate(output.shape(), bound->symbols)));
+      last = &output.type();
     }
   }
   return bound;

@@ -11,6 +11,7 @@
 #include "core/runtime/prologue.h"
 #include "core/runtime/recordings.h"
 #include "core/runtime/settings.h"
+#include "core/runtime/step_symbols.h"
 
 namespace tenon {
 
@@ -19,8 +20,10 @@ struct BoundStep {
   std::shared_ptr<const BoundKernel> kernel;
   size_t scratch_offset = 0;
   size_t copy_size = 0;
-  Tensor sizes;                                                      // what a Sizes node writes
-  std::vector<std::shared_ptr<const TensorLayout>> operand_layouts;  // of a call
+  Tensor sizes;  // what a Sizes node writes
+  // Of a call's operands, an append's result, or the dense copy of a grown buffer.
+  std::vector<std::shared_ptr<const TensorLayout>> layouts;
+  Ints ends;  // of each operand of an append, along its axis
 };
 
 struct BoundBuffer {
@@ -30,7 +33,11 @@ struct BoundBuffer {
 
 // Immutable but for its recordings, and shared by the runs that have these shapes.
 struct BoundSegment {
+  const Segment* segment = nullptr;
+  Settings settings;
   SymbolValues symbols;
+  // Made for a segment's second binding, and handed on to the later ones.
+  std::shared_ptr<const StepSymbols> step_symbols;
   // From the segment's first step and first buffer on.
   std::vector<BoundStep> steps;
   std::vector<BoundBuffer> buffers;
@@ -57,8 +64,10 @@ struct Miss {
 // each operand that is broadcast. A guard on any other symbol is passed over.
 SymbolValues degenerate_symbols(const std::vector<Guard>& guards, const SymbolValues& symbols);
 
+// `earlier`, if any, is a binding of the same segment and settings. Kernels whose shapes are as
+// they were there are not bound again.
 std::variant<std::shared_ptr<const BoundSegment>, Miss> bind_segment(
     const Plan& plan, const Prologue& prologue, const Segment& segment, SymbolValues symbols,
-    const Settings& settings, const Loans& loans);
+    const Settings& settings, const Loans& loans, const BoundSegment* earlier);
 
 }  // namespace tenon

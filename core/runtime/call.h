@@ -29,6 +29,9 @@ class Call {
   virtual std::vector<Tensor> run(std::vector<Tensor> operands,
                                   const CallContext& context) const = 0;
 
+  // Whether, despite that, its operands and results may be grown ones, as in core/growth.h.
+  virtual bool takes_gaps() const { return false; }
+
   // These three concern its subgraphs.
   virtual void explain(std::vector<StepInfo>& /*steps*/) const {}
   virtual size_t byte_size() const { return 0; }

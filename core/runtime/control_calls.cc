@@ -1,11 +1,13 @@
 // If and Loop. Each subgraph is a small model, with a runner of its own.
 #include <algorithm>
+#include <array>
 
 #include "core/error.h"
 #include "core/ops/control.h"
 #include "core/runtime/call.h"
 #include "core/runtime/profile.h"
 #include "core/runtime/runner.h"
+#include "core/runtime/steady_loop.h"
 #include "core/sequence.h"
 #include "core/tensor_parts.h"
 
@@ -62,12 +64,14 @@ class CompiledSubgraph {
     }
   }
 
-  std::vector<Tensor> run(std::span<const Tensor> arguments, const CallContext& context) const {
+  std::vector<Tensor> run(std::span<const Tensor> arguments, const CallContext& context,
+                          Sequel* sequel = nullptr) const {
     if (context.profile != nullptr) context.profile->enter_subgraph(name_);
     if (!std::ranges::equal(arguments, expected_, fits))
-      return runner_for(arguments)->run_within(arguments, context.settings, context.profile);
+      return runner_for(arguments)->run_within(arguments, context.settings, context.profile,
+                                               sequel);
     check(fault_);
-    return runner_->run_within(arguments, context.settings, context.profile);
+    return runner_->run_within(arguments, context.settings, context.profile, sequel);
   }
 
   void explain(std::vector<StepInfo>& steps) const {
@@ -137,6 +141,8 @@ class IfCall final : public Call {
     return (is_true(operands[0]) ? then_ : else_).run(std::span(operands).subspan(1), context);
   }
 
+  bool takes_gaps() const override { return true; }
+
   void explain(std::vector<StepInfo>& steps) const override {
     then_.explain(steps);
     else_.explain(steps);
@@ -166,16 +172,18 @@ class LoopCall final : public Call {
     bool goes_on = is_true(operands[1]);
     const std::span arguments = std::span(operands).subspan(1);
     if (goes_on && count > 1)
-      upload(arguments.first(arguments.size() - num_guaranteed_).subspan(1 + num_carried_));
+      prepare(arguments.first(arguments.size() - num_guaranteed_).subspan(1 + num_carried_));
     std::vector<std::vector<Tensor>> stacks(node_.types.size() - num_carried_);
     for (int64_t i = 0; i < count && goes_on; ++i) {
       stop_if_cancelled();
       arguments[0] = integer_scalar(DType::int64, i);
-      std::vector<Tensor> results = body_.run(arguments, context);
+      SteadyLoop rest(i, count, arguments.subspan(1, num_carried_));
+      std::vector<Tensor> results = body_.run(arguments, context, &rest);
+      if (rest.has_ended_loop()) return with_earlier_rows(std::move(results), stacks);
       goes_on = is_true(results[0]);
       auto next = results.begin() + 1;
       for (Tensor& carried : arguments.subspan(1, num_carried_)) carried = std::move(*next++);
-      for (std::vector<Tensor>& stack : stacks) stack.push_back(std::move(*next++));
+      for (std::vector<Tensor>& stack : stacks) stack.push_back(unwrap(next++->dense()));
     }
     std::vector<Tensor> results(arguments.begin() + 1, arguments.begin() + 1 + num_carried_);
     for (const std::vector<Tensor>& stack : stacks) {
@@ -185,14 +193,29 @@ class LoopCall final : public Call {
     return results;
   }
 
+  bool takes_gaps() const override { return true; }
+
   void explain(std::vector<StepInfo>& steps) const override { body_.explain(steps); }
   size_t byte_size() const override { return body_.byte_size(); }
   void release_memory() const override { body_.release_memory(); }
 
  private:
-  // Once, rather than in each iteration. Small tensors are as likely to be read by the host.
-  void upload(std::span<Tensor> captured) const {
+  // The loop's results, from those of a SteadyLoop and what was stacked before it.
+  std::vector<Tensor> with_earlier_rows(std::vector<Tensor> results,
+                                        std::span<const std::vector<Tensor>> stacks) const {
+    results.erase(results.begin());
+    for (size_t i = 0; i < stacks.size() && !stacks[i].empty(); ++i) {
+      Tensor& rows = results[num_carried_ + i];
+      rows = concatenate(std::array{concatenate(stacks[i], 0, true), rows}, 0, false);
+    }
+    return results;
+  }
+
+  // Closes gaps and uploads once, rather than in each iteration. Small tensors are as likely to be
+  // read by the host.
+  void prepare(std::span<Tensor> captured) const {
     for (Tensor& tensor : captured) {
+      if (!tensor.is_dense()) tensor = unwrap(tensor.dense());
       if (device_.keeps_tensors() && info(tensor.dtype()).bits > 0 &&
           tensor.size() > kMaxLiteralSize && !device_memory(tensor))
         tensor = copy_to(tensor, &device_);

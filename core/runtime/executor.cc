@@ -8,6 +8,7 @@
 #include "core/elements.h"
 #include "core/error.h"
 #include "core/graph/analysis.h"
+#include "core/growth.h"
 #include "core/runtime/call.h"
 #include "core/runtime/profile.h"
 #include "core/tensor_parts.h"
@@ -82,7 +83,7 @@ std::vector<Tensor> Execution::outputs() {
   for (size_t i = 0; i < outputs_.size(); ++i) {
     Tensor& output = outputs_[i];
     if (!output) output = result_as_output(i);
-    TensorParts::set_layout(output, segments_.back()->output_layouts[i]);
+    if (!is_grown(output)) TensorParts::set_layout(output, segments_.back()->output_layouts[i]);
     // Its strings or objects are still those of the inputs, the constants and this run.
     if (info(output.dtype()).bits == 0) output = unwrap(output.copy());
     if (i >= request_.targets.size() || !request_.targets[i]) continue;
@@ -93,11 +94,38 @@ std::vector<Tensor> Execution::outputs() {
   return std::move(outputs_);
 }
 
+bool Execution::can_repeat() const {
+  const auto is_plain = [](const Buffer& buffer) {
+    return info(buffer.value.dtype()).bits >= (buffer.kind == Buffer::kOutput ? 8 : 1);
+  };
+  return plan_.segments.size() == 1 && plan_.appends.empty() && !plan_.device->has_own_memory() &&
+         request_.profile == nullptr && std::ranges::all_of(plan_.buffers, is_plain);
+}
+
+TenonMemory& Execution::output_place(size_t index) {
+  const auto is_wanted = [&](const Buffer& buffer) {
+    return buffer.kind == Buffer::kOutput && std::cmp_equal(buffer.index, index);
+  };
+  return places_[std::ranges::find_if(plan_.buffers, is_wanted) - plan_.buffers.begin()];
+}
+
+void Execution::repeat() {
+  run_steps(*segments_.back(), segment_->first_step, segment_->end_step);
+  wait();
+}
+
+// A cache keeps its room on its way into a subgraph and out of it.
+bool Execution::stays_grown(Value value) const {
+  return plan_.grows_caches && viewed(value) == value && is_grown(held_[value.id()]);
+}
+
 // It is copied if an input, a constant, a sequence or another output has the same memory.
 Tensor Execution::result_as_output(size_t index) {
-  const Tensor& result = held_[viewed(plan_.graph->outputs()[index]).id()];
-  const bool is_own =
-      TensorParts::storage(result).use_count() == 1 && !storage_of(result).is_borrowed;
+  const Value value = plan_.graph->outputs()[index];
+  const Tensor& result = held_[viewed(value).id()];
+  if (stays_grown(value)) return result;
+  const bool is_own = TensorParts::storage(result).use_count() == 1 &&
+                      !storage_of(result).is_borrowed && !is_grown(result);
   if (is_own && (request_.keeps_outputs || !device_memory(result))) return result;
   return copy_to(result, request_.keeps_outputs ? device_memory(result).device : nullptr);
 }
@@ -175,8 +203,9 @@ void* Execution::locate_result(int buffer) {
       plan_.buffers[buffer].memory == kDeviceMemory ? plan_.device : nullptr;
   const DeviceMemory memory = device_memory(result);
   if (memory.is_shared) memory.device->wait_for_all();
-  const Tensor& there =
-      memory.device == wanted ? result : copied_inputs_.emplace_back(copy_to(result, wanted));
+  const Tensor& there = memory.device == wanted && result.is_dense()
+                            ? result
+                            : copied_inputs_.emplace_back(copy_to(result, wanted));
   return wanted != nullptr ? device_memory(there).block.get() : there.data();
 }
 
@@ -210,6 +239,8 @@ void Execution::locate_buffers(const BoundSegment& bound) {
         break;
       case Buffer::kResult:
         places_[index] = {locate_result(index)};
+        break;
+      case Buffer::kGrown:  // its step finds it
         break;
     }
   }
@@ -271,7 +302,9 @@ void Execution::run_step(int index, const BoundStep& bound) {
     wait();
     std::memcpy(tenon_address(places_[step.outputs[0]]), bound.sizes.data(), bound.copy_size);
   } else if (bound.copy_size > 0) {
-    copy(step, bound.copy_size);
+    bound.layouts.empty() ? copy(step, bound.copy_size) : close_gaps(step, bound);
+  } else if (step.kind == Step::kAppend) {
+    append(step, bound);
   } else if (step.kind == Step::kCall) {
     run_call(step, bound);
   }
@@ -310,6 +343,10 @@ void Execution::run_call(const Step& step, const BoundStep& bound) {
   std::vector<Tensor> operands;
   operands.reserve(node.inputs.size());
   for (size_t i = 0; i < node.inputs.size(); ++i) {
+    if (step.call->takes_gaps() && stays_grown(node.inputs[i])) {
+      operands.push_back(held_[node.inputs[i].id()]);
+      continue;
+    }
     std::shared_ptr<TensorStorage> storage;
     if (step.inputs[i] == kNoBuffer) {
       Tensor& held = held_[viewed(node.inputs[i]).id()];
@@ -323,13 +360,33 @@ void Execution::run_call(const Step& step, const BoundStep& bound) {
     }
     // The call may keep it, in a sequence say, after this run's strings are gone.
     const bool only_points = node.inputs[i].dtype() == DType::string && !storage->owner;
-    Tensor operand = TensorParts::join(bound.operand_layouts[i], std::move(storage));
+    Tensor operand = TensorParts::join(bound.layouts[i], std::move(storage));
     operands.push_back(only_points ? unwrap(operand.copy()) : std::move(operand));
   }
   const CallContext context{request_.settings, segments_.back()->symbols, request_.profile};
   std::vector<Tensor> results = with_context(
       [&] { return describe(node); }, [&] { return step.call->run(std::move(operands), context); });
   std::ranges::move(results, held_.begin() + node.first_value_id);
+}
+
+void Execution::append(const Step& step, const BoundStep& bound) {
+  wait();
+  const Append& append = plan_.appends[plan_.buffers[step.outputs[0]].index];
+  Tensor& grown = outputs_[append.output];
+  grown = grow(request_.inputs[append.input], bound.layouts[0], append.axis);
+  for (size_t i = 1; i < step.inputs.size(); ++i) {
+    write_rows(grown, append.axis, bound.ends[i - 1], bound.ends[i] - bound.ends[i - 1],
+               tenon_address(places_[step.inputs[i]]));
+  }
+  places_[step.outputs[0]] = {grown.data()};
+}
+
+void Execution::close_gaps(const Step& step, const BoundStep& bound) {
+  wait();
+  auto storage = std::make_shared<TensorStorage>();
+  storage->data = tenon_address(places_[step.outputs[0]]);
+  copy_elements(outputs_[plan_.appends[plan_.buffers[step.inputs[0]].index].output],
+                TensorParts::join(bound.layouts[0], std::move(storage)));
 }
 
 void Execution::copy(const Step& step, size_t size) {

@@ -13,10 +13,18 @@
 
 namespace tenon {
 
+class Execution;
 class Profile;
 
 // Called after each step has finished, with its time in milliseconds.
 using StepObserver = std::function<void(const Plan&, const Step&, const BoundStep&, double)>;
+
+// Comes after a run that has succeeded, while its steps can still be repeated.
+class Sequel {
+ public:
+  virtual ~Sequel() = default;
+  virtual void follow(Execution& execution, std::vector<Tensor>& outputs) = 0;
+};
 
 // What a run is given.
 struct Request {
@@ -29,6 +37,7 @@ struct Request {
   bool keeps_outputs = false;
   // Unlike the observer, it sees the steps of subgraphs too.
   Profile* profile = nullptr;
+  Sequel* sequel = nullptr;
 };
 
 // One run of a plan. Its destructor waits for whatever is still queued, so that a failed run
@@ -47,6 +56,13 @@ class Execution {
   // After the last segment.
   std::vector<Tensor> outputs();
 
+  // For a sequel: whether the steps need nothing but other addresses to run again. Inputs and
+  // outputs are then dense numbers in host memory, and their places may be changed.
+  bool can_repeat() const;
+  TenonMemory& input_place(size_t index) { return places_[index]; }
+  TenonMemory& output_place(size_t index);
+  void repeat();
+
  private:
   void locate_buffers(const BoundSegment& bound);
   void check_targets(const BoundSegment& last) const;
@@ -55,6 +71,7 @@ class Execution {
   void* locate_operand(int buffer, size_t size);
   void* locate_result(int buffer);
   Tensor result_as_output(size_t index);
+  bool stays_grown(Value value) const;
   bool can_write_into(const Tensor& target) const;
   void run_steps(const BoundSegment& bound, int first, int end);
   void run_with_recordings(const BoundSegment& bound);
@@ -62,6 +79,8 @@ class Execution {
   void run_step(int index, const BoundStep& bound);
   void run_kernel(int index, const BoundStep& bound);
   void run_call(const Step& step, const BoundStep& bound);
+  void append(const Step& step, const BoundStep& bound);
+  void close_gaps(const Step& step, const BoundStep& bound);
   void copy(const Step& step, size_t size);
   void wait();
 

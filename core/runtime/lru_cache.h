@@ -26,6 +26,16 @@ class LruCache {
     return found->second->item;
   }
 
+  // The item that was used last among those that pass the test, or null.
+  template <typename Test>
+  std::shared_ptr<Item> newest(const Test& test) {
+    const std::lock_guard lock(mutex_);
+    for (const Entry& entry : entries_) {
+      if (test(*entry.item)) return entry.item;
+    }
+    return nullptr;
+  }
+
   // Returns what the cache now holds for `key`, which another thread may have put there first. The
   // newest entry stays even if it is over the cap by itself.
   std::shared_ptr<Item> insert(const Key& key, std::shared_ptr<Item> item, size_t bytes) {

@@ -1,5 +1,6 @@
 #include "core/runtime/memory_planner.h"
 
+#include <algorithm>
 #include <iterator>
 
 namespace tenon {
@@ -7,17 +8,21 @@ namespace tenon {
 size_t MemoryPlanner::take(size_t size) {
   size = aligned(size);
   if (size == 0) return 0;
-  if (const auto best = gaps_by_size_.lower_bound({size, 0}); best != gaps_by_size_.end()) {
-    const auto [room, offset] = *best;
-    remove_gap(offset);
-    if (room > size) add_gap(offset + size, room - size);
+  auto best = gaps_.end();
+  for (auto gap = gaps_.begin(); gap != gaps_.end(); ++gap) {
+    if (gap->size >= size && (best == gaps_.end() || gap->size < best->size)) best = gap;
+  }
+  if (best != gaps_.end()) {
+    const size_t offset = best->offset;
+    *best = {offset + size, best->size - size};
+    if (best->size == 0) gaps_.erase(best);
     return offset;
   }
   // No gap is large enough, so the arena grows, starting in a gap at its end if there is one.
   size_t offset = end_;
-  if (!gaps_.empty() && gaps_.rbegin()->first + gaps_.rbegin()->second == end_) {
-    offset = gaps_.rbegin()->first;
-    remove_gap(offset);
+  if (!gaps_.empty() && gaps_.back().offset + gaps_.back().size == end_) {
+    offset = gaps_.back().offset;
+    gaps_.pop_back();
   }
   end_ = offset + size;
   return offset;
@@ -26,29 +31,16 @@ size_t MemoryPlanner::take(size_t size) {
 void MemoryPlanner::give_back(size_t offset, size_t size) {
   size = aligned(size);
   if (size == 0) return;
-  if (const auto next = gaps_.find(offset + size); next != gaps_.end()) {
-    size += next->second;
-    remove_gap(next->first);
+  auto next = std::ranges::upper_bound(gaps_, offset, {}, &Gap::offset);
+  if (next != gaps_.end() && next->offset == offset + size) {
+    size += next->size;
+    next = gaps_.erase(next);
   }
-  if (const auto after = gaps_.upper_bound(offset); after != gaps_.begin()) {
-    const auto [start, room] = *std::prev(after);
-    if (start + room == offset) {
-      remove_gap(start);
-      offset = start;
-      size += room;
-    }
+  if (next != gaps_.begin() && std::prev(next)->offset + std::prev(next)->size == offset) {
+    std::prev(next)->size += size;
+  } else {
+    gaps_.insert(next, {offset, size});
   }
-  add_gap(offset, size);
-}
-
-void MemoryPlanner::add_gap(size_t offset, size_t size) {
-  gaps_.emplace(offset, size);
-  gaps_by_size_.emplace(size, offset);
-}
-
-void MemoryPlanner::remove_gap(size_t offset) {
-  gaps_by_size_.erase({gaps_.at(offset), offset});
-  gaps_.erase(offset);
 }
 
 }  // namespace tenon

@@ -2,8 +2,7 @@
 #pragma once
 
 #include <cstddef>
-#include <map>
-#include <set>
+#include <vector>
 
 namespace tenon {
 
@@ -21,14 +20,16 @@ class MemoryPlanner {
   size_t arena_size() const { return end_; }
 
  private:
+  struct Gap {
+    size_t offset;
+    size_t size;
+  };
+
   size_t aligned(size_t size) const { return (size + alignment_ - 1) & ~(alignment_ - 1); }
-  void add_gap(size_t offset, size_t size);
-  void remove_gap(size_t offset);
 
   size_t alignment_;
   size_t end_ = 0;
-  std::map<size_t, size_t> gaps_;                     // offset to size; never adjacent
-  std::set<std::pair<size_t, size_t>> gaps_by_size_;  // size and offset
+  std::vector<Gap> gaps_;  // in order, and never adjacent. They are few
 };
 
 }  // namespace tenon

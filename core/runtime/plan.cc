@@ -10,6 +10,7 @@
 #include "core/graph/analysis.h"
 #include "core/ops/op_def.h"
 #include "core/passes/passes.h"
+#include "core/runtime/appends.h"
 #include "core/runtime/fusion.h"
 #include "core/runtime/partitioning.h"
 
@@ -123,7 +124,7 @@ class Planner {
   int add_buffer(Buffer::Kind kind, Memory memory, Value value) {
     const int buffer = static_cast<int>(plan_.buffers.size());
     plan_.buffers.push_back({kind, memory, value});
-    if (kind != Buffer::kConstant) homes_[value.id()][memory] = buffer;
+    if (kind != Buffer::kConstant && kind != Buffer::kGrown) homes_[value.id()][memory] = buffer;
     return buffer;
   }
 
@@ -136,6 +137,9 @@ class Planner {
     if (value.is_constant()) return add_buffer(Buffer::kConstant, memory, value);
     const auto& homes = homes_[value.id()];
     if (value.is("Sizes") && homes[kHostMemory] == kNoBuffer) add_node(value.node());
+    if (const auto grown = grown_.find(value.id());
+        grown != grown_.end() && homes[kHostMemory] == kNoBuffer)
+      add_copy(grown->second, kHostMemory);
     if (is_call_result(value)) {
       const Memory first = can_stay_on_device(value) ? memory : kHostMemory;
       if (homes[first] == kNoBuffer) add_buffer(Buffer::kResult, first, value);
@@ -173,8 +177,36 @@ class Planner {
     start_segment();
   }
 
+  void add_append(int index) {
+    const Node& node = *plan_.appends[index].node;
+    Step step{Step::kAppend, &node, {kNoBuffer}};
+    for (const Value input : std::span(node.inputs).subspan(1))
+      step.inputs.push_back(locate(input, kHostMemory));
+    const int buffer = add_buffer(Buffer::kGrown, kHostMemory, node.output());
+    plan_.buffers[buffer].index = index;
+    grown_[node.output().id()] = buffer;
+    step.outputs = {buffer};
+    add_step(std::move(step));
+  }
+
+  // As `locate`, but a kernel that takes gaps reads a grown value where it is.
+  int locate_input(const Node& node, size_t input, Memory memory) {
+    const Value value = node.inputs[input];
+    const auto grown = value ? grown_.find(value.id()) : grown_.end();
+    if (grown == grown_.end() || node.op->has(kBuiltIn)) return locate(value, memory);
+    KernelChoice& choice = plan_.assignments[node.first_value_id].choice;
+    if (choice.loop || choice.partition || input >= 64 ||
+        (choice.kernel->abi.strided_inputs >> input & 1) == 0)
+      return locate(value, memory);
+    choice.grown_inputs[input] = plan_.appends[plan_.buffers[grown->second].index].axis;
+    return grown->second;
+  }
+
   void add_node(const Node& node) {
     if (node.op->has(kCall)) return add_call(node);
+    if (const auto append = std::ranges::find(plan_.appends, &node, &Append::node);
+        append != plan_.appends.end())
+      return add_append(static_cast<int>(append - plan_.appends.begin()));
     Step step{Step::kKernel, &node};
     Memory memory = kHostMemory;
     const Fusion* fusion = nullptr;
@@ -184,7 +216,8 @@ class Planner {
       memory = memory_of(*plan_.assignment(node).choice.device);
       fusion = plan_.assignment(node).fusion;
     }
-    for (const Value input : node.inputs) step.inputs.push_back(locate(input, memory));
+    for (size_t i = 0; i < node.inputs.size(); ++i)
+      step.inputs.push_back(locate_input(node, i, memory));
     for (const Value output : fusion != nullptr ? fusion->outputs : node.outputs())
       step.outputs.push_back(add_buffer(Buffer::kArena, memory, output));
     add_step(std::move(step));
@@ -209,7 +242,8 @@ class Planner {
   // is a tensor already.
   void add_output(int index) {
     const Value value = viewed(graph_.outputs()[index]);
-    if (is_call_result(value)) return;
+    if (is_call_result(value) || std::ranges::count(plan_.appends, index, &Append::output) > 0)
+      return;
     int buffer = locate(value, kHostMemory);
     if (plan_.buffers[buffer].kind != Buffer::kArena) {
       const bool on_device = can_stay_on_device(value) &&
@@ -278,6 +312,7 @@ class Planner {
   Plan& plan_;
   const Graph& graph_;
   std::vector<std::array<int, kNumMemories>> homes_;  // by value id
+  std::map<int, int> grown_;                          // the same for the buffers with gaps
 };
 
 }  // namespace
@@ -295,13 +330,15 @@ TenonDType permitted_precision(const Plan& plan, const Node& node) {
   return static_cast<TenonDType>(lowers ? plan.precision : DType::invalid);
 }
 
-Plan make_plan(const Graph& graph, const Placer& placer, bool optimize, Debugger debugger) {
+Plan make_plan(const Graph& graph, const Placer& placer, bool optimize, Debugger debugger,
+               bool grow_caches) {
   Plan plan{.device = &placer.device(),
             .must_compile = placer.must_compile(),
             .precision = placer.precision(),
             .debugger = std::move(debugger)};
   plan.graph = run_passes(graph, placer, optimize, plan.debugger);
   plan.assignments = assign_all(*plan.graph, placer);
+  if (grow_caches) find_appends(plan);
   const std::vector<const Node*> nodes = form_partitions(schedule(*plan.graph), placer, plan);
   Planner(plan).run(optimize || placer.must_compile() ? fuse(nodes, placer, plan) : nodes);
   return plan;

@@ -29,12 +29,13 @@ struct Buffer {
     kArena,
     kOperand,  // of a call, which takes it as a tensor
     kResult,   // of a call in an earlier segment, moved to this memory if need be
+    kGrown,    // the output of an append, which has gaps
   };
 
   Kind kind;
   Memory memory;
   Value value;
-  int index = 0;       // of the input or the output
+  int index = 0;       // of the input, the output or the append
   int last_step = -1;  // that reads or writes it
   int port = kNoPort;  // of which it is an end
 };
@@ -47,13 +48,22 @@ struct Port {
   bool is_only_use;  // of the host's buffer
 };
 
+// A Concat that the host does by growing an input into an output. See core/growth.h.
+struct Append {
+  const Node* node;
+  int64_t axis;
+  int input;
+  int output;
+};
+
 struct Step {
   enum Kind {
     kKernel,
-    kCopy,        // between memories, or into an output
+    kCopy,        // between memories, into an output, or from a grown buffer to a dense one
     kWriteSizes,  // a Sizes node
     kReadSizes,   // a ReadSizes node, which ends its segment
     kCall,        // so does this. Its inputs are only its constants, and it has no outputs
+    kAppend,      // its first input is kNoBuffer, since it takes that tensor as it comes
   };
 
   Kind kind;
@@ -100,12 +110,15 @@ struct Plan {
   std::vector<Step> steps;
   std::vector<Segment> segments;
   std::vector<Port> ports;
+  std::vector<Append> appends;
+  bool grows_caches = false;  // here or in a subgraph
   bool has_calls = false;
 };
 
 // Throws UNIMPLEMENTED, listing every op that no device accepts; and INVALID_ARGUMENT if it must
 // compile, and the device leaves an op to another.
-Plan make_plan(const Graph& graph, const Placer& placer, bool optimize, Debugger debugger);
+Plan make_plan(const Graph& graph, const Placer& placer, bool optimize, Debugger debugger,
+               bool grow_caches);
 
 // As in TenonSettings. A device that merely stands in for the chosen one never lowers the
 // precision.

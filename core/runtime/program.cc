@@ -10,6 +10,7 @@
 #include "core/ops/calls.h"
 #include "core/ops/draws.h"
 #include "core/runtime/call.h"
+#include "core/runtime/runner.h"
 
 namespace tenon {
 namespace {
@@ -66,7 +67,8 @@ void SharedCaches::release_memory() {
 
 Program::Program(const Graph& graph, const Placer& placer, bool optimize, SharedCaches& caches,
                  const Settings& settings, Debugger debugger, Runner* owner)
-    : plan_(make_plan(graph, placer, optimize, std::move(debugger))),
+    : plan_(make_plan(graph, placer, optimize, std::move(debugger),
+                      owner != nullptr && owner->options().grow_caches)),
       guaranteed_(guaranteed_inputs(*plan_.graph)),
       caches_(caches),
       id_(++last_program_id) {
@@ -155,8 +157,11 @@ Outcome Program::run(const Request& request, Workspace& workspace) const {
           return Miss{.names_clash = true};
         }
       }
-      auto result =
-          bind_segment(plan_, instance->prologue, segment, std::move(symbols), settings, loans);
+      const auto last = instance->bindings.newest([&](const BoundSegment& other) {
+        return other.segment == &segment && other.settings == settings;
+      });
+      auto result = bind_segment(plan_, instance->prologue, segment, std::move(symbols), settings,
+                                 loans, last.get());
       if (Miss* miss = std::get_if<Miss>(&result)) {
         miss->rests_on_data = previous != nullptr;
         return *miss;
@@ -170,7 +175,9 @@ Outcome Program::run(const Request& request, Workspace& workspace) const {
     key.insert(key.end(), sizes.begin(), sizes.end());
   }
   draws.keep();
-  return execution.outputs();
+  std::vector<Tensor> outputs = execution.outputs();
+  if (request.sequel != nullptr) request.sequel->follow(execution, outputs);
+  return outputs;
 }
 
 Tensor evaluate_constant(Value value, const Placer& placer) {

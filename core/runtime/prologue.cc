@@ -58,6 +58,7 @@ std::string shapes_of(const Node& node, const KernelChoice& choice) {
   for (const Value input : node.inputs) shapes += input ? to_string(input.type()) : "_";
   for (const TensorType& type : node.types) shapes += to_string(type);
   for (const auto& [name, value] : node.attrs) shapes += identity_key(value);
+  for (const auto& [input, axis] : choice.grown_inputs) shapes += cat(" ", input, ":", axis);
   return shapes;
 }
 

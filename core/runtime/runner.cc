@@ -187,8 +187,8 @@ std::vector<Tensor> Runner::run_checked(std::span<const Tensor> inputs, const Ru
 }
 
 std::vector<Tensor> Runner::run_within(std::span<const Tensor> inputs, const Settings& settings,
-                                       Profile* profile) {
-  return dispatch(inputs, {inputs, {}, signature_, settings, nullptr, true, profile});
+                                       Profile* profile, Sequel* sequel) {
+  return dispatch(inputs, {inputs, {}, signature_, settings, nullptr, true, profile, sequel});
 }
 
 std::vector<Tensor> Runner::dispatch(std::span<const Tensor> inputs, const Request& request) {

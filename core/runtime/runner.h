@@ -53,7 +53,7 @@ class Runner {
   std::vector<Tensor> run(std::span<const Tensor> inputs, const RunOptions& how = {});
   // The same for a subgraph, within a run of its outer program. The inputs must fit the signature.
   std::vector<Tensor> run_within(std::span<const Tensor> inputs, const Settings& settings,
-                                 Profile* profile);
+                                 Profile* profile, Sequel* sequel);
 
   void release_memory();
   // The part of that which is this runner's own.

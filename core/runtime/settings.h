@@ -9,6 +9,8 @@
 namespace tenon {
 
 struct Settings {
+  friend bool operator==(const Settings&, const Settings&) = default;
+
   // A snapshot of the config, under this thread's scopes and the model's own options.
   static Settings now(const ModelOptions& options);
 

@@ -132,6 +132,8 @@ StepInfo describe_step(const Plan& plan, const Step& step, const Settings& setti
     info.kernel = copy_name(plan, step);
     if (info.kernel != "copy" || plan.buffers[step.outputs[0]].memory == kDeviceMemory)
       info.device = plan.device->name();
+  } else if (step.kind == Step::kAppend) {
+    info.kernel = "append";
   } else if (step.kind == Step::kKernel) {
     const Assignment& assignment = plan.assignment(node);
     info.device = assignment.choice.device->name();

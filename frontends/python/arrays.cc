@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "core/devices/registry.h"
+#include "core/growth.h"
 #include "core/tensor_parts.h"
 
 namespace tenon::python {
@@ -90,11 +91,13 @@ Block without_gil_at_the_end(Block loan) {
           }};
 }
 
+Block memory_to_share(const Tensor& tensor) {
+  return device_memory(tensor) ? without_gil_at_the_end(lend_from_device(tensor))
+                               : Block(std::make_shared<Tensor>(tensor), tensor.data());
+}
+
 template <typename Framework>
-nb::object share_as(const Tensor& tensor, nb::dlpack::dtype code) {
-  const DeviceMemory memory = device_memory(tensor);
-  const Block block = memory ? without_gil_at_the_end(lend_from_device(tensor))
-                             : Block(std::make_shared<Tensor>(tensor), tensor.data());
+nb::object share_as(const Tensor& tensor, const Block& block, nb::dlpack::dtype code) {
   const nb::capsule owner(new Block(block),
                           [](void* kept) noexcept { delete static_cast<Block*>(kept); });
   const std::vector<size_t> shape(tensor.shape().begin(), tensor.shape().end());
@@ -123,6 +126,29 @@ Tensor earlier_view(nb::handle source) {
   if (found == known_views->end()) return {};
   return TensorParts::join(found->second.layout, found->second.storage.lock());
 }
+
+// The tensor behind an array that we have made, for as long as that array's memory is in use. So a
+// cache that is fed back as an array still has its room.
+class RememberedTensor {
+ public:
+  explicit RememberedTensor(Tensor tensor) : tensor_(std::move(tensor)) {}
+  RememberedTensor(const RememberedTensor&) = delete;
+  RememberedTensor& operator=(const RememberedTensor&) = delete;
+  // A view may have outlived the array, and another object have its address by now.
+  ~RememberedTensor() {
+    if (TensorParts::storage(earlier_view(array_)) == TensorParts::storage(tensor_))
+      known_views->erase(array_.ptr());
+  }
+
+  void set_array(nb::handle array) {
+    array_ = array;
+    (*known_views)[array.ptr()] = {TensorParts::layout(tensor_), TensorParts::storage(tensor_)};
+  }
+
+ private:
+  Tensor tensor_;
+  nb::handle array_;
+};
 
 }  // namespace
 
@@ -179,8 +205,15 @@ nb::object share_as_array(const Tensor& tensor) {
   const DTypeInfo& type = info(tensor.dtype());
   if (type.bits < 8) invalid("NumPy cannot view the elements of ", type_string(tensor));
   const int unsigned_code = static_cast<int>(nb::dlpack::dtype_code::UInt);
-  return share_as<nb::numpy>(
-      on_host(tensor), dlpack_code(type.numpy.empty() ? unsigned_code : type.dlpack, type.bits));
+  const auto code = dlpack_code(type.numpy.empty() ? unsigned_code : type.dlpack, type.bits);
+  if (!is_grown(tensor)) {
+    const Tensor there = on_host(tensor);
+    return share_as<nb::numpy>(there, memory_to_share(there), code);
+  }
+  const auto remembered = std::make_shared<RememberedTensor>(tensor);
+  nb::object array = share_as<nb::numpy>(tensor, Block(remembered, tensor.data()), code);
+  remembered->set_array(array);
+  return array;
 }
 
 nb::object share_as_dlpack(const Tensor& tensor) {
@@ -189,7 +222,8 @@ nb::object share_as_dlpack(const Tensor& tensor) {
   if (type.dlpack < 0 || type.bits < 8) {
     throw nb::buffer_error(cat(type.name, " does not cross DLPack; cast it first").c_str());
   }
-  return share_as<nb::array_api>(tensor, dlpack_code(type.dlpack, type.bits));
+  return share_as<nb::array_api>(tensor, memory_to_share(tensor),
+                                 dlpack_code(type.dlpack, type.bits));
 }
 
 Tensor known_array(nb::handle array) {

@@ -150,6 +150,7 @@ void bind_model(nb::module_& module) {
       .def_rw("jit_compile", &ModelOptions::jit_compile)
       .def("set_precision", [](ModelOptions& options,
                                const Anything& dtype) { options.precision = to_dtype(dtype); })
+      .def_rw("grow_caches", &ModelOptions::grow_caches)
       .def_rw("tf32", &ModelOptions::tf32)
       .def_rw("verify_constants", &ModelOptions::verify_constants);
   nb::class_<ModelPart>(module, "ModelPart")

@@ -77,6 +77,21 @@ def test_an_export_matches_onnx_runtime_from_one_load(name, way):
     check(name, FOLDER / f"{name}.onnx", way)
 
 
+@pytest.mark.parametrize("name", ["gpt2-optimum", "llama-optimum", "llama-dynamo", "t5-merged"])
+def test_a_decoders_cache_grows_in_place_and_attention_reads_it_there(name):
+    check(name, FOLDER / f"{name}.onnx", {"device": "CPU", "grow_caches": True})
+    model = tenon.load(FOLDER / f"{name}.onnx", "CPU", threads=1, grow_caches=True)
+    kernels = []
+
+    def run(inputs):
+        kernels[:] = [step.kernel for step in model.profile(inputs) if "past" in step.result]
+        return model.run(inputs)
+
+    USES[name](run, 1, 7)
+    assert kernels.count("append") == 2
+    assert "copy" not in kernels
+
+
 @pytest.mark.parametrize("name", NAMES)
 def test_an_export_that_onnx_runtime_has_optimised_and_saved(name, tmp_path):
     options = onnxruntime.SessionOptions()

@@ -43,6 +43,10 @@ struct ModelOptions {
   std::optional<bool> jit_compile;
   // bfloat16 or float16 permits the device to do float32 work in that type. Steps say what it used.
   DType precision = DType::float32;
+  // For a decoder's cache: an output that is an input with more rows joined to it gets room for
+  // more. When it is fed back, only the new rows are written. Such outputs are read-only, may have
+  // gaps, and never change. On a device with its own memory this has no effect.
+  bool grow_caches = false;
 };
 
 // One step of a run.

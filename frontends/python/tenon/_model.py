@@ -112,6 +112,7 @@ def load(
     jit_compile: bool | None = None,
     precision: DTypeLike = "float32",
     optimize: bool = True,
+    grow_caches: bool = False,
     folder: str | os.PathLike[str] = "",
     signature: str = "",
     tags: Sequence[str] = (),
@@ -124,6 +125,8 @@ def load(
     None leaves a dimension open, and `dims` fixes dimensions by name. `jit_compile` is as for
     `function`, and the other options that are None follow `tenon.config`.
     A `precision` of bfloat16 or float16 permits the device to do float32 work in that type.
+    With `grow_caches`, an output that extends an input, as a decoder's cache does, is read-only and
+    has room for more; when that very array is fed back, only the new rows are written.
     For a model in bytes, `folder` is where its external data is. Such a model keeps the bytes, to
     be pickled with them; one from a path is pickled with the absolute path.
 
@@ -155,6 +158,7 @@ def load(
     options.jit_compile = jit_compile
     options.set_precision(precision)
     options.optimize = optimize
+    options.grow_caches = grow_caches
     if isinstance(source, bytes | bytearray | memoryview):
         source = bytes(source)
         model = _core.load_bytes(source, options, os.fsencode(folder), part)

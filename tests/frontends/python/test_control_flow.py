@@ -218,6 +218,40 @@ def test_carried_shapes_may_change(shape):
     check(model, *({"x": noise(1), "m": count(m)} for m in (1, 4, 0, 2)))
 
 
+def test_iterations_whose_shapes_are_steady_allocate_nothing():
+    def allocations(trips):
+        before = tenon.config.get_memory_info("CPU")["allocations"]
+        model.run(doubling(trips))
+        return tenon.config.get_memory_info("CPU")["allocations"] - before
+
+    model = load(DOUBLING)
+    allocations(3)
+    assert allocations(100) == allocations(3)
+
+
+def test_a_long_stack_keeps_its_rows_as_it_grows():
+    check(DOUBLING, doubling(30, size=3000), doubling(2**62, 2**21, size=3000))
+
+
+def test_a_loop_whose_shapes_settle_after_some_trips():
+    model = """(float[n] x, int64 m) => (float[?] y, float[?] all) {
+      zero = Constant<value_ints = [0]>() four = Constant<value_ints = [4]>()
+      y, all = Loop(m, "", x) <body = g (int64 i, bool c, a) => (bool d, float[?] b, float sum) {
+        d = Identity(c) f = Cast<to = 1>(i) more = Add(x, f) joined = Concat<axis = 0>(more, a)
+        b = Slice(joined, zero, four) sum = ReduceSum<keepdims = 0>(b) }> }"""
+    check(model, *({"x": noise(1), "m": count(m)} for m in (2, 4, 5, 9)))
+
+
+def test_a_fault_in_a_late_iteration_is_reported():
+    model = load(
+        """(float[n] x, int64 m) => (y) { y = Loop(m, "")
+          <body = g (i, c) => (c, r) { r = Gather(x, i) }> }"""
+    )
+    with pytest.raises(tenon.errors.InvalidArgumentError, match=r"\(Loop\).*out of range"):
+        model.run({"x": noise(5), "m": count(6)})
+    np.testing.assert_array_equal(model.run({"x": noise(5), "m": count(5)})["y"], noise(5))
+
+
 def test_a_carried_rank_may_change():
     model = """(float[2] x, int64 m) => (y) { zero = Constant<value_ints = [0]>()
       t = Loop(m, "", x) <body = g (i, c, a) => (c, b) { b = Unsqueeze(a, zero) }> y = Neg(t) }"""
