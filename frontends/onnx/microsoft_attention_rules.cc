@@ -5,6 +5,7 @@
 
 #include "core/ops/attention.h"
 #include "frontends/onnx/heads.h"
+#include "frontends/onnx/scope.h"
 
 namespace tenon::onnx {
 namespace {
@@ -202,6 +203,27 @@ Value updated_cache(Value past, Value x, Value starts, const Dim& room) {
   return written_into(kept, x, reshape(starts, {x.dim(0)}), 2, false);
 }
 
+// Whether the new keys of every batch go right behind a past that is full, so that the cache is a
+// Concat, which can grow in place. The layers of a model share the answer.
+bool extends_whole_past(OnnxNode& node, Value past, Value starts, const Dim& length,
+                        const Dim& total) {
+  if (!past || past.dim(2).is_constant()) return false;
+  Graph& graph = node.graph();
+  const std::string question = cat("(lengths ", node.input(5).id(), " extend ",
+                                   to_string(Shape{past.dim(2), length, total}), ")");
+  if (const StatusOr<Value> answer = catching([&] { return node.scope().find(question); });
+      answer.ok())
+    return scalar_literal(*answer) == 1.0;
+  const Value filled = dim_value(graph, past.dim(2));
+  const Value fits =
+      emit("And", {equal(starts, filled), equal(dim_value(graph, total - length), filled)});
+  const Value misfits = reduce(cast(emit("Not", {fits}), DType::int64), "sum", {0});
+  const Value all_fit = cast(equal(misfits, dim_value(graph, 0)), DType::int64);
+  const bool extends = graph.choose(node.read_sizes(all_fit, "extends")[0], 1) != 0;
+  node.scope().define(question, scalar_like(filled, extends ? 1 : 0));
+  return extends;
+}
+
 // The softmax with one more score for each head, which takes its share and gives no value.
 Value softmax_with_sink(Value scores, Value sink) {
   expect_shape(sink, "a head_sink", {scores.dim(1)});
@@ -228,7 +250,6 @@ Values import_group_query_attention(OnnxNode& node) {
   if (past_v) expect_shape(past_v, "a past_value", past_k.shape());
   const Shape totals = node.sizes(6);
   expect_length("total_sequence_length", std::ssize(totals), 1);
-  const Dim room = max(totals[0], past_k ? past_k.dim(2) : 0);
 
   // A first prompt starts at 0 in every batch, and the shorter ones are padded.
   const Value zero = dim_value(graph, 0);
@@ -250,8 +271,14 @@ Values import_group_query_attention(OnnxNode& node) {
     k = rotated_at(node, k, ids, 7, is_interleaved);
   }
   for (const size_t unused : {7, 8}) node.optional_input(unused);
-  k = updated_cache(past_k, k, starts, room);
-  const Value v = updated_cache(past_v, operands[2], starts, room);
+  const bool extends = extends_whole_past(node, past_k, starts, length, totals[0]);
+  const Dim filled = past_k ? past_k.dim(2) : 0;
+  const Dim room = extends ? filled + length : max(totals[0], filled);
+  const auto updated = [&](Value past, Value x) {
+    return extends ? appended(past, x) : updated_cache(past, x, starts, room);
+  };
+  k = updated(past_k, k);
+  const Value v = updated(past_v, operands[2]);
 
   const Value never = scalar_like(q, -INFINITY);
   const Value distances = places - positions(graph, room, 3);

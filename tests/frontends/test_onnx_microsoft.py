@@ -275,6 +275,22 @@ def test_group_query_attention_reaches_the_fused_op():
     assert group_query().steps(STEPS[0]).count("Attention") == 1
 
 
+def test_group_query_attention_grows_a_full_cache_in_place():
+    case = group_query(["40, 8", "40, 8"], do_rotary=1)
+    steps = [case.feeds({"b": 1, "n": 1, "p": p, "room": p}) for p in range(4, 8)]
+    model = case.load(steps[0], device="CPU", grow_caches=True)
+    cache, addresses = {}, set()
+    for feeds in steps:
+        feeds |= cache
+        actual = list(model.run(feeds).values())
+        dense = {name: np.array(value) for name, value in feeds.items()}
+        for ours, theirs in zip(actual, by_onnx_runtime(case.model(dense), dense), strict=True):
+            assert_close(ours, theirs)
+        cache = {"x3": actual[1], "x4": actual[2]}
+        addresses.add((actual[1].ctypes.data, actual[2].ctypes.data))
+    assert len(addresses) == 1
+
+
 def test_group_query_attention_does_not_read_the_unused_part_of_a_cache():
     def with_nan(random, shape, sizes):
         cache = random.standard_normal(shape).astype(np.float32)
