@@ -63,7 +63,8 @@ def test_a_model_on_two_devices(tenon):
     assert {step["device"] for step in steps} == colours.keys()
     for row, step in zip(rows, steps, strict=True):
         assert row.get("class") == f"step {colours[step['device']]}"
-        assert text_of(having("time", row)[0]) == f"{step['ms']:.3f} ms"
+        time = text_of(having("time", row)[0])
+        assert time in (f"{step['ms']:.3f} ms", f"{1000 * step['ms']:.1f} µs")
         assert [chip.text for chip in having("chip", row)] == step.get("fused_ops", [])
     assert [text_of(node) for node in having("fused", page.find("body/main"))] == [
         "FusionSinExpfell back"

@@ -82,6 +82,10 @@ class Writer {
     return found == devices_.end() ? "host" : cat("device-", found - devices_.begin());
   }
 
+  std::string duration(double milliseconds) const {
+    return total_ < 1 ? decimal(1000 * milliseconds, 1) + " µs" : decimal(milliseconds, 3) + " ms";
+  }
+
   Html header() const {
     const auto is_fused = [](const StepInfo& step) { return !step.fused_ops.empty(); };
     const auto fell_back = [](const StepInfo& step) { return !step.refusal.empty(); };
@@ -89,7 +93,7 @@ class Writer {
                             counted(std::ranges::count_if(steps_, is_fused), "fused region"));
     if (const auto count = std::ranges::count_if(steps_, fell_back))
       facts += cat("; ", count, " fell back");
-    facts += is_timed_ ? cat(". Timed one by one, they take ", decimal(total_, 3), " ms.")
+    facts += is_timed_ ? cat(". Timed one by one, they take ", duration(total_), ".")
                        : cat(". There are no times, since ", page_.why_untimed);
     const size_t name = page_.title.find_last_of('/', page_.title.find_last_not_of('/')) + 1;
     const Html title =
@@ -145,7 +149,7 @@ class Writer {
       const Html link = Html::element("a", {{"href", "#" + anchor(group.slowest)}}, group.name);
       rows.add(tag("tr", "", tag("th", "", swatch(device), link),
                    tag("td", "", counted(group.count, "step")),
-                   tag("td", "", is_timed_ ? decimal(group.milliseconds, 3) + " ms" : ""),
+                   tag("td", "", is_timed_ ? duration(group.milliseconds) : ""),
                    tag("td", "", is_timed_ ? percent(group.milliseconds, total_, 0) : "")));
     }
     if (groups.size() > kMostRanked)
@@ -176,7 +180,7 @@ class Writer {
       const StepInfo& step = steps_[i];
       const std::string width =
           is_timed_ ? percent(step.milliseconds, total_, 4) : percent(1, std::ssize(steps_), 4);
-      const std::string time = is_timed_ ? cat(", ", decimal(step.milliseconds, 3), " ms") : "";
+      const std::string time = is_timed_ ? cat(", ", duration(step.milliseconds)) : "";
       strip.add(Html::element("a", {{"class", colour(step.device)},
                                     {"href", "#" + anchor(i)},
                                     {"style", "width:" + width},
@@ -224,7 +228,7 @@ class Writer {
       contents.add(tag("span", "chip", step.fused_ops[i]));
     if (step.fused_ops.size() > kMostChips)
       contents.add(tag("small", "", "+", step.fused_ops.size() - kMostChips));
-    if (step.op == "Copy") contents.add(tag("small", "", step.kernel));
+    if (step.op == "Copy" && step.kernel != "copy") contents.add(tag("small", "", step.kernel));
     if (step.runs > 1) contents.add(tag("small", "", "×", step.runs));
     if (!step.refusal.empty()) contents.add(tag("em", "", "fell back"));
     return Html::element("span",
@@ -238,7 +242,7 @@ class Writer {
     Html time;
     if (is_timed_) {
       const std::string width = "width:" + percent(step.milliseconds, longest_, 1);
-      time.add(tag("span", "time", decimal(step.milliseconds, 3), " ms"),
+      time.add(tag("span", "time", duration(step.milliseconds)),
                tag("span", "bar", Html::element("i", {{"style", width}})));
     }
     const std::string source = step.sources.empty() ? "" : step.sources.front();
