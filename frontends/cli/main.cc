@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <iostream>
 
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
 #include "core/error.h"
 #include "core/nearest.h"
@@ -91,8 +92,8 @@ class CommandLine {
     add_inputs(bench);
     add_shapes(bench);
     bench->add_option("--seconds", arguments_.seconds, "How long to repeat it for (default 3)")
-        ->option_text("S")
-        ->check(CLI::NonNegativeNumber);
+        ->type_name("S")
+        ->check(number(/*may_be_zero=*/true));
     bench->add_flag("--resident", arguments_.resident,
                     "Keep inputs and outputs in the device's memory, so that no transfer is timed");
     bench->add_flag("--profile", arguments_.profile, "Also show each op's time and rate");
@@ -107,8 +108,9 @@ class CommandLine {
     add_shapes(explain);
     CLI::Option* graph =
         explain->add_flag("--graph", arguments_.graph, "Print the optimised graph instead");
-    graph->option_text(" ");  // or its help would say what it excludes
+    graph->option_text(" ");  // with a text of its own, neither's help says what it excludes
     explain->add_option("--html", arguments_.html, "Draw the steps and their times in this page")
+        ->type_name("FILE")
         ->option_text("FILE")
         ->excludes(graph);
     add_model_options(explain);
@@ -129,8 +131,8 @@ class CommandLine {
         ->type_name("NAME");
     compare
         ->add_option("--tolerance", arguments_.tolerance, "Instead of that of the precision used")
-        ->option_text("E")
-        ->check(CLI::NonNegativeNumber);
+        ->type_name("E")
+        ->check(number(/*may_be_zero=*/true));
     compare->add_option("--output", arguments_.output, "Write the reproducer to this folder")
         ->type_name("DIR");
 
@@ -143,6 +145,7 @@ class CommandLine {
     try {
       app_.parse(argc, argv);
     } catch (const CLI::ParseError& error) {
+      if (argc > 1 && std::string_view(argv[1]) == "help") return app_.exit(CLI::CallForHelp());
       return app_.exit(error) == 0 ? 0 : kWrongCall;
     }
     arguments_.program = argv[0];
@@ -184,15 +187,15 @@ class CommandLine {
     return command->add_option(name, values, help)->type_name(type)->allow_extra_args(false);
   }
 
-  static void add_choice(CLI::App* command, const char* name, std::string& value,
-                         const std::vector<std::string>& choices, const char* help) {
+  static CLI::Option* add_choice(CLI::App* command, const char* name, std::string& value,
+                                 const std::vector<std::string>& choices, const char* help) {
     const auto problem = [choices](const std::string& text) {
       if (std::ranges::count(choices, text) > 0) return std::string();
       return cat("expected one of ", join(choices), ", got '", text, "'",
                  did_you_mean(text, choices));
     };
-    command->add_option(name, value, help)
-        ->option_text(absl::StrJoin(choices, "|"))
+    return command->add_option(name, value, help)
+        ->type_name(absl::StrJoin(choices, "|"))
         ->check(CLI::Validator(problem, ""));
   }
 
@@ -203,6 +206,16 @@ class CommandLine {
               return std::string(catching([&] { parser(text); }).message());
             },
             ""};
+  }
+
+  // CLI11's own would print the largest double in full.
+  static CLI::Validator number(bool may_be_zero) {
+    return parsed_by([may_be_zero](const std::string& text) {
+      double value = 0;
+      if (!absl::SimpleAtod(text, &value) || !(value > 0 || (may_be_zero && value == 0)))
+        invalid("expected a number ", may_be_zero ? "of 0 or more" : "above 0", ", got '", text,
+                "'");
+    });
   }
 
   CLI::App* add_command(const char* name, const char* help, Command command) {
@@ -230,8 +243,8 @@ class CommandLine {
     command
         ->add_option("--timeout", arguments_.timeout,
                      "Seconds without progress that make a hang (default 60)")
-        ->option_text("S")
-        ->check(CLI::PositiveNumber);
+        ->type_name("S")
+        ->check(number(/*may_be_zero=*/false));
     add_threads(command);
     command->add_flag("--verbose", arguments_.verbose,
                       "List every case, with the reason if it is declined");
@@ -241,8 +254,8 @@ class CommandLine {
     command
         ->add_option("--threads", arguments_.options.threads,
                      "The most threads for one op (default: all)")
-        ->option_text("N")
-        ->check(CLI::NonNegativeNumber);
+        ->type_name("N")
+        ->check(number(/*may_be_zero=*/true));
   }
 
   void add_model(CLI::App* command) {
@@ -261,7 +274,11 @@ class CommandLine {
 
   void add_inputs(CLI::App* command) {
     add_list(command, "--input", arguments_.inputs, "NAME=FILE", "One input, from .npy or .pb")
-        ->check(parsed_by(split_assignment));
+        ->check(parsed_by([](const std::string& text) {
+          if (text.find('=') == std::string::npos)
+            invalid("expected NAME=FILE, got '", text, "'; --inputs takes a file of named tensors");
+          split_assignment(text);
+        }));
     add_list(command, "--inputs", arguments_.input_files, "FILE",
              "Inputs by name, from .npz or .safetensors");
   }
@@ -283,7 +300,14 @@ class CommandLine {
     add_choice(command, "--tf32", tf32_, {"on", "off"},
                "Permit TF32 on a device that has it (default on)");
     add_choice(command, "--precision", precision_, {"f32", "bf16", "f16"},
-               "Permit float32 work in a 16-bit type (default f32)");
+               "Permit float32 work in a 16-bit type (default f32)")
+        ->transform([this](const std::string& text) {
+          // The APIs' spellings will do too.
+          for (const auto& [brief, dtype] : precisions_) {
+            if (name(dtype) == text) return brief;
+          }
+          return text;
+        });
     add_choice(command, "--jit", jit_, {"auto", "on", "off"},
                "Fuse and compile: where possible (auto, the default), or fail (on)");
     command->add_flag_callback(

@@ -19,15 +19,17 @@ TenonCode set_option(const char* key, const char* value, TenonError* error) {
       throw plugin::Error(TENON_INVALID_ARGUMENT, "there is no option '" + std::string(name) +
                                                       "'; the options are cudnn and graphs");
     }
-    if (text != "on" && text != "off") {
+    // Python's True and False arrive as numbers.
+    const bool is_on = text == "on" || text == "1";
+    if (!is_on && text != "off" && text != "0") {
       throw plugin::Error(TENON_INVALID_ARGUMENT,
                           "expected on or off, got '" + std::string(text) + "'");
     }
 #ifndef TENON_WITH_CUDNN
-    if (name == "cudnn" && text == "on")
+    if (name == "cudnn" && is_on)
       throw plugin::Error(TENON_INVALID_ARGUMENT, "the plugin was built without cuDNN's headers");
 #endif
-    (name == "cudnn" ? current.cudnn : current.graphs) = text == "on";
+    (name == "cudnn" ? current.cudnn : current.graphs) = is_on;
   });
 }
 

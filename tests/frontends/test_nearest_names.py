@@ -84,6 +84,7 @@ def test_no_command_gives_the_help(tenon):
         (lambda: runtime.load(MODEL, device="cpu0"), "CPU"),
         (lambda: runtime.load(MODEL, devcie="CPU"), "device"),
         (lambda: runtime.load(MODEL, jit=True), "jit_compile"),
+        (lambda: runtime.function(jit_complie=True), "jit_compile"),
         (lambda: runtime.load(MODEL, dims={"bacth": 1}), "batch"),
         (lambda: runtime.load(MODEL, shapes={"image": [1, 1, 8, 8]}), "images"),
         (lambda: runtime.load(MODEL, fallback="eror"), "error"),

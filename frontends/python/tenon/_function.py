@@ -9,6 +9,7 @@ from typing import Any, Generic, TypeVar, cast, overload
 
 from tenon import _convert, _core, _nest
 from tenon._core import Step, Tensor, Variable
+from tenon._keywords import with_keyword_hints
 
 Result = TypeVar("Result")
 
@@ -106,6 +107,7 @@ def function(
 def function(
     *, jit_compile: bool | None = None
 ) -> Callable[[Callable[..., Result]], Function[Result]]: ...
+@with_keyword_hints
 def function(func: Any = None, *, jit_compile: bool | None = None) -> Any:
     """Traces `func` into a graph that is optimised as a whole, and runs that graph on each call.
 

@@ -15,6 +15,8 @@ from tenon._typing import DTypeLike, TensorLike
 
 Inputs: TypeAlias = "Mapping[str, TensorLike | None] | Sequence[TensorLike | None]"
 
+_COMMAND_PRECISIONS = {"f32": "float32", "bf16": "bfloat16", "f16": "float16"}
+
 
 class Model:
     """A program that is ready to run on a device, from any number of threads. See `load`.
@@ -29,6 +31,9 @@ class Model:
 
     def __reduce__(self) -> tuple[Callable[[], Model], tuple[()]]:
         return self._load_again, ()
+
+    def __repr__(self) -> str:
+        return f"<Model on {self.device}: {self.inputs} -> {self.outputs}>"
 
     @property
     def inputs(self) -> list[TensorSpec]:
@@ -138,6 +143,9 @@ def load(
     for parameter, names in lists.items():
         if isinstance(names, str):
             raise TypeError(f"{parameter} is a list of names")
+    for parameter in ("tf32", "verify_constants", "jit_compile", "optimize"):
+        if isinstance(arguments[parameter], str):
+            raise TypeError(f"{parameter} is True or False, not {arguments[parameter]!r}")
     part = _core.ModelPart()
     part.signature = signature
     part.tags = list(tags)
@@ -156,7 +164,9 @@ def load(
     options.tf32 = tf32
     options.verify_constants = verify_constants
     options.jit_compile = jit_compile
-    options.set_precision(precision)
+    options.set_precision(
+        _COMMAND_PRECISIONS.get(precision, precision) if isinstance(precision, str) else precision
+    )
     options.optimize = optimize
     options.grow_caches = grow_caches
     if isinstance(source, bytes | bytearray | memoryview):
