@@ -34,7 +34,7 @@ TEST(StepWork, OfAGroupedConvolution) {
   const StepInfo step = only_step(R"(
       input %x: float32[n, 9, 4]  input %w: float32[6, 2, 5]
       %y = Conv(%x, %w) {groups = 2, channels_last = true, strides = [1], dilations = [1],
-                         pads = [0, 0]}
+                         low = [0], high = [0]}
       return %y)");
   EXPECT_EQ(step.flops, 2 * (3 * 5 * 6) * (2 * 5));
 }
