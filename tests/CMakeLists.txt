@@ -43,6 +43,7 @@ add_executable(runtime_tests
   plugins/cpu_attention_test.cc
   plugins/cpu_layers_test.cc
   plugins/cpu_loops_test.cc
+  plugins/cpu_quantized_weights_test.cc
   plugins/cpu_random_graphs_test.cc
   plugins/cpu_threads_test.cc
   plugins/reference_test.cc

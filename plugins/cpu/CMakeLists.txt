@@ -35,7 +35,9 @@ tenon_add_plugin(cpu
   products/winograd.cc
   products/winograd_transforms.cc
   quantized.cc
+  quantized_block_tiles.cc
   quantized_blocks.cc
+  quantized_digits.cc
   quantized_integers.cc
   quantized_tiles.cc
   quantized_weights.cc

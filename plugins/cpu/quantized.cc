@@ -66,8 +66,8 @@ void run_packed_gather(const Call& call) {
   plugin::clear_padding(out, to, bits);
 }
 
-void copy_rows(const void* from, int64_t from_stride, void* to, int64_t to_stride, const Tile& tile,
-               int64_t width) {
+void copy_rows(const void* from, int64_t from_stride, void* to, int64_t to_stride,
+               const TilePlace& tile, int64_t width) {
   for (int64_t row = 0; row < tile.rows; ++row) {
     std::memcpy(static_cast<char*>(to) + row * to_stride * width,
                 static_cast<const char*>(from) + row * from_stride * width, tile.columns * width);
@@ -75,6 +75,10 @@ void copy_rows(const void* from, int64_t from_stride, void* to, int64_t to_strid
 }
 
 }  // namespace
+
+int packing_threads(const Call& call, int64_t bytes) {
+  return bytes < kMinParallelElements ? 1 : thread_count(call);
+}
 
 Activation clamp_of(const Call& call) {
   const Activation activation = Activation::of(call);
@@ -104,43 +108,55 @@ const float* values_of_codes(TenonDType dtype) {
 Tiling::Tiling(const Call& call, int64_t groups, int64_t rows, int64_t depth, int64_t columns,
                int64_t most_rows)
     : groups_(groups), rows_(rows), columns_(columns) {
-  const int64_t steps = std::max<int64_t>(ceil_div(rows, kRegisterRows), 1);
-  tile_rows_ = ceil_div(steps, ceil_div(steps, most_rows / kRegisterRows)) * kRegisterRows;
+  const int64_t steps = std::max<int64_t>(divide_up(rows, kRegisterRows), 1);
+  tile_rows_ = divide_up(steps, divide_up(steps, most_rows / kRegisterRows)) * kRegisterRows;
   const int64_t results = groups * rows * columns;
   threads_ = results < kMinParallelProducts / (depth + 1) ? 1 : thread_count(call);
 }
 
-void Tiling::for_each(const std::function<void(int, const Tile&)>& body) const {
-  const int64_t panels = ceil_div(columns_, kTileColumns);
-  const int64_t strips = ceil_div(rows_, tile_rows_);
-  const auto run = [&](int thread, int64_t begin, int64_t end) {
-    for (int64_t task = begin; task < end; ++task) {
-      const int64_t panel = task % panels;
-      const int64_t row = task / panels % strips * tile_rows_;
-      body(thread, {.group = task / panels / strips,
-                    .row = row,
-                    .rows = std::min(tile_rows_, rows_ - row),
-                    .panel = panel,
-                    .columns = std::min(kTileColumns, columns_ - panel * kTileColumns),
-                    .has_new_rows = task == begin || panel == 0});
+void Tiling::for_each(const std::function<void(int, const TilePlace&)>& body) const {
+  const int64_t panels = divide_up(columns_, kTileColumns);
+  const int64_t strips = divide_up(rows_, tile_rows_);
+  const auto run = [&](int thread, Tasks& tasks) {
+    TilePlace tile{};
+    int64_t strip_start = -panels;
+    while (const std::optional<int64_t> task = tasks.next()) {
+      tile.has_new_rows = *task < strip_start || *task >= strip_start + panels;
+      if (tile.has_new_rows) {
+        const int64_t strip = *task / panels;
+        strip_start = strip * panels;
+        tile.group = strip / strips;
+        tile.row = strip % strips * tile_rows_;
+        tile.rows = std::min(tile_rows_, rows_ - tile.row);
+      }
+      tile.panel = *task - strip_start;
+      tile.columns = std::min(kTileColumns, columns_ - tile.panel * kTileColumns);
+      body(thread, tile);
     }
   };
-  parallel_for(threads_, groups_ * strips * panels, std::ref(run));
+  parallel_tasks(threads_, groups_ * strips * panels, std::ref(run));
 }
 
-void finish_tile(const TileRoutines& routines, const Call& call, const Tile& tile, int64_t place,
-                 int64_t channel, LastStage stage, const void* sums) {
-  const Operand output = call.output();
-  const Operand residual = call.input(kProductResidual);
-  const int64_t width = plugin::bit_width(output.dtype()) / 8;
-  const auto bias = for_columns<float, float>(call.input(kProductBias), channel, tile.columns);
+Destination::Destination(const TileRoutines& routines, const Call& call)
+    : routines_(&routines),
+      bias_(call.input(kBias)),
+      residual_(static_cast<const float*>(address_of(call.input(kResidual)))),
+      output_(call.output().data<char>()),
+      dtype_(call.output().dtype()),
+      width_(plugin::bit_width(dtype_) / 8),
+      stride_(call.output().dim(-1)) {}
+
+void Destination::finish(const TilePlace& tile, int64_t row, int64_t channel, LastStage stage,
+                         const void* sums) const {
+  const int64_t place = row * stride_ + channel;
+  const auto bias = for_columns<float, float>(bias_, channel, tile.columns);
   stage.rows = tile.rows;
   stage.bias = bias.data();
-  stage.residual = residual ? residual.data<float>() + place : nullptr;
-  stage.output = output.data<char>() + place * width;
-  stage.stride = output.dim(-1);
-  stage.dtype = output.dtype();
-  if (tile.columns == kTileColumns) return routines.finish(sums, stage);
+  stage.residual = residual_ != nullptr ? residual_ + place : nullptr;
+  stage.output = output_ + place * width_;
+  stage.stride = stride_;
+  stage.dtype = dtype_;
+  if (tile.columns == kTileColumns) return routines_->finish(sums, stage);
 
   // A narrow tile is finished in a full one.
   std::array<float, kMostTileRows * kTileColumns> addends;
@@ -148,13 +164,13 @@ void finish_tile(const TileRoutines& routines, const Call& call, const Tile& til
   LastStage full = stage;
   full.output = results.data();
   full.stride = kTileColumns;
-  if (residual) {
+  if (residual_ != nullptr) {
     std::fill_n(addends.data(), tile.rows * kTileColumns, 0.0F);
     copy_rows(stage.residual, stage.stride, addends.data(), kTileColumns, tile, sizeof(float));
     full.residual = addends.data();
   }
-  routines.finish(sums, full);
-  copy_rows(results.data(), kTileColumns, stage.output, stage.stride, tile, width);
+  routines_->finish(sums, full);
+  copy_rows(results.data(), kTileColumns, stage.output, stage.stride, tile, width_);
 }
 
 void add_quantized_kernels(Registrar& registrar) {

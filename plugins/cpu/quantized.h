@@ -5,20 +5,18 @@
 #include <array>
 #include <cstdint>
 #include <functional>
-#include <new>
-#include <vector>
 
 #include "plugins/cpu/kernels.h"
 #include "plugins/cpu/quantized_tiles.h"
+#include "plugins/cpu/rounding.h"
 
 namespace tenon::cpu {
 
 void add_integer_product_kernels(Registrar& registrar);
 void add_block_matmul_kernel(Registrar& registrar);
 
-// The positions of the operands that every quantised product has.
-inline constexpr int kProductBias = 2;
-inline constexpr int kProductResidual = 3;
+// The threads that are worth starting to pack that many bytes.
+int packing_threads(const Call& call, int64_t bytes);
 
 // Declines other activations. A loop does those faster, together with what follows them.
 Activation clamp_of(const Call& call);
@@ -32,22 +30,7 @@ inline uint32_t code_at(const void* codes, int64_t index, int bits) {
          ((1 << bits) - 1);
 }
 
-// For vectors of packed weights, so that no load of a tile's row spans two cache lines.
-template <typename T>
-struct LineAllocator {
-  using value_type = T;
-  static constexpr std::align_val_t kLine{64};
-
-  T* allocate(size_t count) { return static_cast<T*>(::operator new(count * sizeof(T), kLine)); }
-  void deallocate(T* values, size_t /*count*/) { ::operator delete(values, kLine); }
-  bool operator==(const LineAllocator&) const = default;
-};
-template <typename T>
-using AlignedVector = std::vector<T, LineAllocator<T>>;
-
-inline int64_t ceil_div(int64_t a, int64_t b) { return a == 0 ? 0 : (a - 1) / b + 1; }
-
-struct Tile {
+struct TilePlace {
   int64_t group;
   int64_t row;
   int64_t rows;
@@ -68,7 +51,7 @@ class Tiling {
   int64_t tile_rows() const { return tile_rows_; }
 
   // Each thread goes along the panels of some rows before it takes the next rows.
-  void for_each(const std::function<void(int thread, const Tile& tile)>& body) const;
+  void for_each(const std::function<void(int thread, const TilePlace& tile)>& body) const;
 
  private:
   int64_t groups_;
@@ -84,18 +67,33 @@ std::array<To, kTileColumns> for_columns(const Operand& operand, int64_t channel
   std::array<To, kTileColumns> result{};
   if (!operand) return result;
   const From* values = operand.data<From>();
-  const bool is_scalar = operand.rank() == 0;
-  if (is_scalar) {
+  if (operand.rank() == 0) {
     std::fill_n(result.begin(), columns, *values);
+  } else if (columns == kTileColumns) {
+    std::copy_n(values + channel, kTileColumns, result.begin());  // without a call
   } else {
     std::copy_n(values + channel, columns, result.begin());
   }
   return result;
 }
 
-// Gives `stage` the call's bias, residual and output, and runs it. The tile starts at the output's
-// element `place`, which is in `channel`.
-void finish_tile(const TileRoutines& routines, const Call& call, const Tile& tile, int64_t place,
-                 int64_t channel, LastStage stage, const void* sums);
+// Where one run's tiles end: its bias, residual and output.
+class Destination {
+ public:
+  Destination(const TileRoutines& routines, const Call& call);
+
+  // Completes `stage`, and runs it. The tile starts in that row and channel of the output.
+  void finish(const TilePlace& tile, int64_t row, int64_t channel, LastStage stage,
+              const void* sums) const;
+
+ private:
+  const TileRoutines* routines_;
+  Operand bias_;
+  const float* residual_;
+  char* output_;
+  TenonDType dtype_;
+  int64_t width_;  // of an element, in bytes
+  int64_t stride_;
+};
 
 }  // namespace tenon::cpu

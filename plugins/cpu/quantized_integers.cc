@@ -49,7 +49,7 @@ class Windows {
       Axis& axis = axes_[kSpatialAxes - spatial + i];
       axis = {.size = call.input(0).dim(i + 1),
               .count = call.output().dim(i + 1),
-              .window = call.input(1).dim(i + 2),
+              .window = call.input(kWeights).dim(i + 2),
               .stride = call.ints("strides")[i],
               .dilation = call.ints("dilations")[i],
               .low = call.ints("low")[i]};
@@ -161,7 +161,7 @@ class BoundProduct {
     auto* const scratch = static_cast<int8_t*>(call.scratch());
     int8_t* const room = scratch + tiling_.threads() * thread_bytes();
     if (constant_ == nullptr)
-      shape_.pack(call.input(1).data<uint8_t>(), run(), tiling_.threads(), room);
+      shape_.pack(call.input(kWeights).data<uint8_t>(), run(), tiling_.threads(), room);
     const int8_t* const weights = constant_ == nullptr ? room : constant_->data();
     const Operand zeros = call.input(kWeightZero);
     const auto is_off_centre = [offset = shape_.packed_zero(0)](uint8_t zero) {
@@ -171,7 +171,8 @@ class BoundProduct {
         !shape_.is_depthwise &&
         std::any_of(zeros.data<uint8_t>(), zeros.data<uint8_t>() + zeros.size(), is_off_centre);
 
-    const auto compute = [&](int thread, const Tile& tile) {
+    const Destination destination(*routines_, call);
+    const auto compute = [&](int thread, const TilePlace& tile) {
       auto* const own = reinterpret_cast<int32_t*>(scratch + thread * thread_bytes());
       int32_t* const row_sums = needs_row_sums ? own : nullptr;
       void* const rows = own + kMostTileRows;
@@ -184,7 +185,7 @@ class BoundProduct {
         multiply_centred(call, tile, panel, weight_zeros.data(), static_cast<int16_t*>(rows),
                          row_sums, sums.data());
       }
-      finish(call, tile, weight_zeros.data(), row_sums, sums.data());
+      finish(call, destination, tile, weight_zeros.data(), row_sums, sums.data());
     };
     tiling_.for_each(std::ref(compute));
   }
@@ -200,22 +201,24 @@ class BoundProduct {
   int64_t row_bytes() const { return is_in_fours_ ? stride_ : 2 * stride_; }
   // In whole cache lines.
   int64_t thread_bytes() const {
-    return 4 * kMostTileRows + ceil_div(tiling_.tile_rows() * row_bytes(), 64) * 64;
+    return 4 * kMostTileRows + divide_up(tiling_.tile_rows() * row_bytes(), 64) * 64;
   }
-  int64_t panel_of(const Tile& tile) const { return tile.group * shape_.panels() + tile.panel; }
+  int64_t panel_of(const TilePlace& tile) const {
+    return tile.group * shape_.panels() + tile.panel;
+  }
 
   // Batches follow one another, and groups lie side by side.
-  int64_t first_point(const Tile& tile) const {
+  int64_t first_point(const TilePlace& tile) const {
     return tile.row + (is_conv_ ? 0 : tile.group * rows_);
   }
-  int64_t first_channel(const Tile& tile) const {
+  int64_t first_channel(const TilePlace& tile) const {
     return tile.panel * kTileColumns + (is_conv_ ? tile.group * shape_.columns : 0);
   }
-  const uint8_t* input_of(const Call& call, const Tile& tile) const {
+  const uint8_t* input_of(const Call& call, const TilePlace& tile) const {
     return call.input(0).data<uint8_t>() + (is_conv_ ? tile.group * shape_.channels : 0);
   }
 
-  std::array<int32_t, kTileColumns> zeros_of(const Operand& zero, const Tile& tile) const {
+  std::array<int32_t, kTileColumns> zeros_of(const Operand& zero, const TilePlace& tile) const {
     auto zeros = zero.dtype() == TENON_DT_INT8
                      ? for_columns<int32_t, int8_t>(zero, first_channel(tile), tile.columns)
                      : for_columns<int32_t, uint8_t>(zero, first_channel(tile), tile.columns);
@@ -224,7 +227,7 @@ class BoundProduct {
   }
 
   // `copies` and `row_sums`, which may be null, last from one tile of a thread to the next.
-  void multiply_bytes(const Call& call, const Tile& tile, const int8_t* panel, uint8_t* copies,
+  void multiply_bytes(const Call& call, const TilePlace& tile, const int8_t* panel, uint8_t* copies,
                       int32_t* row_sums, int32_t* sums) const {
     const uint8_t* input = input_of(call, tile);
     const bool is_signed = call.input(0).dtype() == TENON_DT_INT8;
@@ -250,12 +253,12 @@ class BoundProduct {
       }
     }
     if (tile.has_new_rows && row_sums != nullptr) routines_->sum_byte_rows(rows, length, row_sums);
-    const FoursPanel fed = {.weights = panel, .steps = ceil_div(length, 4)};
+    const FoursPanel fed = {.weights = panel, .steps = divide_up(length, 4)};
     routines_->multiply_fours(rows, constant_ != nullptr ? constant_->fours(panel_of(tile)) : fed,
                               sums);
   }
 
-  void multiply_centred(const Call& call, const Tile& tile, const int8_t* panel,
+  void multiply_centred(const Call& call, const TilePlace& tile, const int8_t* panel,
                         const int32_t* weight_zeros, int16_t* copies, int32_t* row_sums,
                         int32_t* sums) const {
     CentredRows rows = {copies, tile.rows, stride_};
@@ -274,13 +277,13 @@ class BoundProduct {
       if (row_sums != nullptr) routines_->sum_rows(rows, shape_.depth(), row_sums);
     }
     if (!shape_.is_depthwise)
-      return routines_->multiply_pairs(rows, panel, ceil_div(shape_.depth(), 2), sums);
+      return routines_->multiply_pairs(rows, panel, divide_up(shape_.depth(), 2), sums);
     rows.values += first_channel(tile);
     routines_->multiply_channels(rows, shape_.columns, panel, weight_zeros, shape_.taps, sums);
   }
 
-  void finish(const Call& call, const Tile& tile, const int32_t* weight_zeros,
-              const int32_t* row_sums, int32_t* sums) const {
+  void finish(const Call& call, const Destination& destination, const TilePlace& tile,
+              const int32_t* weight_zeros, const int32_t* row_sums, int32_t* sums) const {
     const int64_t channel = first_channel(tile);
     const auto scales = for_columns<float, float>(call.input(kScale), channel, tile.columns);
     LastStage stage = {.has_integer_sums = true,
@@ -292,8 +295,7 @@ class BoundProduct {
       stage.result_scale = *call.input(kResultScale).data<float>();
       stage.result_zero = byte_at(call.input(kResultZero), 0);
     }
-    finish_tile(*routines_, call, tile, first_point(tile) * call.output().dim(-1) + channel,
-                channel, stage, sums);
+    destination.finish(tile, first_point(tile), channel, stage, sums);
   }
 
   const TileRoutines* routines_;
@@ -317,11 +319,14 @@ class IntegerProduct {
   }
 
   explicit IntegerProduct(const Call& call) {
-    if (const auto* codes = call.input(1).constant<uint8_t>())
-      weights_.emplace(WeightShape(call), codes);
+    if (call.input(kWeights).constant() != nullptr) weights_.emplace(call);
   }
 
-  uint64_t copied_inputs() const { return weights_ ? 1 << 1 : 0; }
+  uint64_t copied_inputs() const { return weights_ ? 1 << kWeights : 0; }
+  uint64_t restorable_inputs() const { return copied_inputs(); }
+  void restore(int /*input*/, void* codes) const {
+    weights_->restore(static_cast<uint8_t*>(codes));
+  }
 
   Launch bind(const Call& call) const {
     const BoundProduct product(call, weights_ ? &*weights_ : nullptr);
@@ -341,7 +346,7 @@ void add_integer_product_kernels(Registrar& registrar) {
     registrar.add_kernel<IntegerProduct>({.op = op,
                                           .name = name,
                                           .flags = TENON_KERNEL_EMPTY_INPUTS,
-                                          .overwritable_inputs = 1 << kProductResidual});
+                                          .overwritable_inputs = 1 << kResidual});
   }
 }
 

@@ -4,51 +4,21 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cstring>
 #include <limits>
 
-#include "plugins/cpu/instruction_set.h"
-
-// This leaves AVX-512, AVX2 and the portable baseline. Better targets have lower bits.
-#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SSE4 | (HWY_AVX3 - 1))
+#include "plugins/cpu/highway_targets.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "plugins/cpu/quantized_tiles.cc"
 // clang-format off
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
+#include "plugins/cpu/quantized_vectors.h"
 // clang-format on
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::cpu::HWY_NAMESPACE {
 namespace {
-
-namespace hn = hwy::HWY_NAMESPACE;
-using Floats = hn::CappedTag<float, kTileColumns>;
-using Ints = hn::RebindToSigned<Floats>;
-using Vector = hn::Vec<Floats>;
-using IntVector = hn::Vec<Ints>;
-
-constexpr int kLanes = hn::MaxLanes(Floats());
-// The part of a tile that the registers hold at once.
-constexpr int kVectors = kLanes == kTileColumns ? 1 : 2;
-constexpr int kRegisterColumns = kVectors * kLanes;
-constexpr int kMostRows = kVectors == 1 ? 8 : kRegisterRows;
-
-// Calls `body(first, size)` for groups of at most `kMost` rows, with the size as a constant. The
-// groups are even, since a last one of few rows would wait for its own sums.
-template <int kMost, typename Body>
-HWY_INLINE void in_row_groups(int64_t rows, const Body& body, int64_t first = 0) {
-  for (; rows - first > ((rows - first + kMost - 1) / kMost) * (kMost - 1); first += kMost)
-    body(first, std::integral_constant<int, kMost>());
-  if constexpr (kMost > 1) in_row_groups<kMost - 1>(rows, body, first);
-}
-
-HWY_INLINE Vector all(float value) { return hn::Set(Floats(), value); }
-HWY_INLINE Vector load(const float* values) { return hn::LoadU(Floats(), values); }
-HWY_INLINE IntVector load(const int32_t* values) { return hn::LoadU(Ints(), values); }
-HWY_INLINE void store(Vector vector, float* values) { hn::StoreU(vector, Floats(), values); }
-HWY_INLINE void store(IntVector vector, int32_t* values) { hn::StoreU(vector, Ints(), values); }
 
 template <typename Tag, typename T>
 HWY_INLINE hn::Vec<Tag> load_widened(Tag tag, const T* values) {
@@ -97,12 +67,6 @@ void sum_byte_rows(const ByteRows& rows, int64_t depth, int32_t* sums) {
   sum_each_row(rows, depth, static_cast<uint32_t>(-rows.zero * depth), sums);
 }
 
-[[maybe_unused]] HWY_INLINE IntVector all_words(const void* word) {
-  int32_t value = 0;
-  std::memcpy(&value, word, sizeof value);
-  return hn::Set(Ints(), value);
-}
-
 #if HWY_TARGET == HWY_AVX2
 using Shorts = hn::Repartition<int16_t, Ints>;
 
@@ -140,7 +104,7 @@ HWY_NOINLINE void multiply_pair_rows(const int16_t* rows, int64_t stride, const 
 }
 
 void multiply_pairs(const CentredRows& rows, const int8_t* panel, int64_t pairs, int32_t* tile) {
-  in_row_groups<kMostRows>(rows.count, [&](int64_t row, auto count) {
+  in_even_groups<kMostRows>(rows.count, [&](int64_t row, auto count) {
     multiply_pair_rows<count>(rows.values + row * rows.stride, rows.stride, panel, pairs,
                               tile + row * kTileColumns);
   });
@@ -172,8 +136,22 @@ HWY_INLINE void add_four_products(IntVector x, IntVector weights, IntVector& sum
 #endif
 }
 
+#if HWY_TARGET == HWY_AVX2
+// Five instructions for two steps rather than six, where the products of both fit in 16 bits.
+HWY_INLINE void add_eight_products(IntVector x, IntVector weights, IntVector next_x,
+                                   IntVector next_weights, IntVector& sum) {
+  IntVector products;
+  IntVector next;
+  asm("vpmaddubsw %4, %3, %1\n\tvpmaddubsw %6, %5, %2\n\tvpaddw %2, %1, %1\n\t"
+      "vpmaddwd %7, %1, %1\n\tvpaddd %1, %0, %0"
+      : "+x"(sum.raw), "=&x"(products.raw), "=&x"(next.raw)
+      : "x"(x.raw), "x"(weights.raw), "x"(next_x.raw), "x"(next_weights.raw),
+        "x"(hn::Set(Shorts(), 1).raw));
+}
+#endif
+
 // Each sum starts as `first` says for its column. Each step prefetches `pace` bytes from `ahead`.
-template <int kRows>
+template <int kRows, bool kIsDoubled>
 HWY_NOINLINE void multiply_four_rows(const uint8_t* rows, int64_t stride, const int32_t* first,
                                      const FoursPanel& panel, const int8_t* ahead, int64_t pace,
                                      int32_t* tile) {
@@ -190,14 +168,48 @@ HWY_NOINLINE void multiply_four_rows(const uint8_t* rows, int64_t stride, const 
       add_four_products(all_words(rows + i / kVectors * stride + 4 * k), weights[i % kVectors],
                         sums[i]);
   };
-  for (int64_t k = 0; k < panel.steps; ++k, ahead += pace) {
+  int64_t k = 0;
+#if HWY_TARGET == HWY_AVX2
+  if constexpr (kIsDoubled) {
+    // The loop is near the limit on instructions in a cycle, so it keeps no count.
+    k = panel.steps & ~int64_t{1};
+    const auto* step = reinterpret_cast<const int32_t*>(panel.weights);
+    for (const uint8_t *x = rows, *end = rows + 4 * k; x != end; x += 8, step += 2 * kTileColumns) {
+      __builtin_prefetch(ahead, 0, 2);
+      ahead += 2 * pace;
+      const std::array weights = {load(step), load(step + kLanes), load(step + 2 * kLanes),
+                                  load(step + 3 * kLanes)};
+#pragma GCC unroll 16
+      for (int i = 0; i < kRows * kVectors; ++i) {
+        const uint8_t* const own = x + i / kVectors * stride;
+        add_eight_products(all_words(own), weights[i % kVectors], all_words(own + 4),
+                           weights[kVectors + i % kVectors], sums[i]);
+      }
+    }
+  }
+#endif
+  for (; k < panel.steps; ++k, ahead += pace) {
     __builtin_prefetch(ahead, 0, 2);
     add_step(panel.weights + 4 * kTileColumns * k, k);
   }
-  for (int64_t k = 0; HWY_TARGET == HWY_AVX2 && k < panel.extras; ++k)
-    add_step(panel.extra_weights + 4 * kTileColumns * k, panel.extra_steps[k]);
+  for (int64_t i = 0; HWY_TARGET == HWY_AVX2 && i < panel.extras; ++i)
+    add_step(panel.extra_weights + 4 * kTileColumns * i, panel.extra_steps[i]);
 #pragma GCC unroll 16
   for (int i = 0; i < kRows * kVectors; ++i) store(sums[i], tile + i * kLanes);
+}
+
+template <int kRows, bool kIsDoubled>
+void multiply_in_groups(const ByteRows& rows, const int32_t* first, const FoursPanel& panel,
+                        int32_t* tile) {
+  // The next panel is fetched evenly while all the rows use this one.
+  const int8_t* ahead = panel.weights + 4 * kTileColumns * panel.steps;
+  const int64_t groups = (rows.count + kRows - 1) / kRows;
+  const int64_t pace = (4 * kTileColumns + groups - 1) / groups;
+  in_even_groups<kRows>(rows.count, [&](int64_t row, auto count) {
+    multiply_four_rows<count, kIsDoubled>(rows.values + row * rows.stride, rows.stride, first,
+                                          panel, ahead, pace, tile + row * kTileColumns);
+    ahead += pace * panel.steps;
+  });
 }
 
 void multiply_fours(const ByteRows& rows, const FoursPanel& panel, int32_t* tile) {
@@ -209,17 +221,10 @@ void multiply_fours(const ByteRows& rows, const FoursPanel& panel, int32_t* tile
       add_four_products(hn::Set(Ints(), 0x01010101), load(weights + k * kTileColumns), sums);
     store(hn::Mul(sums, hn::Set(Ints(), -rows.zero)), first.data() + column);
   }
-  // The next panel is fetched evenly while all the rows use this one.
-  const int8_t* ahead = panel.weights + 4 * kTileColumns * panel.steps;
-  // AVX2 needs two more registers, for the products and for the ones that add them.
-  constexpr int kRows = kVectors == 1 ? kMostRows : 5;
-  const int64_t groups = (rows.count + kRows - 1) / kRows;
-  const int64_t pace = (4 * kTileColumns + groups - 1) / groups;
-  in_row_groups<kRows>(rows.count, [&](int64_t row, auto count) {
-    multiply_four_rows<count>(rows.values + row * rows.stride, rows.stride, first.data(), panel,
-                              ahead, pace, tile + row * kTileColumns);
-    ahead += pace * panel.steps;
-  });
+  // AVX2 needs more registers: for the products, the ones that add them, and a second step.
+  if (kVectors > 1 && panel.is_doubled)
+    return multiply_in_groups<3, (kVectors > 1)>(rows, first.data(), panel, tile);
+  multiply_in_groups<kVectors == 1 ? kMostRows : 5, false>(rows, first.data(), panel, tile);
 }
 #else
 void multiply_fours(const ByteRows& rows, const FoursPanel& panel, int32_t* tile) {
@@ -264,176 +269,6 @@ void multiply_channels(const CentredRows& rows, int64_t channels, const int8_t* 
   }
 }
 
-// The products with block-quantised weights, for one form of code.
-template <int kBits, bool kHasValues, bool kHasZeros>
-class Blocks {
- public:
-  static void multiply(const float* x, int64_t rows, int64_t depth, const BlockPanel& panel,
-                       float* tile);
-
- private:
-  static constexpr int kPerWord = 32 / kBits;
-
-  static HWY_INLINE Vector centred(const BlockPanel& panel, const uint32_t* words, int position,
-                                   Vector zero) {
-    const IntVector word = load(reinterpret_cast<const int32_t*>(words));
-    const IntVector code =
-        hn::ShiftRight<32 - kBits>(hn::ShiftLeftSame(word, 32 - kBits * (position + 1)));
-    Vector value = hn::ConvertTo(Floats(), code);
-    if constexpr (kHasValues) {
-      value =
-          hn::GatherIndex(Floats(), panel.values, hn::And(code, hn::Set(Ints(), (1 << kBits) - 1)));
-    }
-    return kHasZeros ? hn::Sub(value, zero) : value;
-  }
-
-  static HWY_INLINE Vector zero_at(const BlockPanel& panel, int64_t place) {
-    return kHasZeros ? load(panel.zeros + place) : hn::Zero(Floats());
-  }
-
-  // The codes go from memory to the sums, and a scale is applied once to each block's.
-  static void multiply_row(const float* x, int64_t depth, const BlockPanel& panel, int64_t column,
-                           float* out) {
-    std::array<Vector, kVectors> totals;
-    totals.fill(hn::Zero(Floats()));
-    for (int64_t block = 0, k = 0; k < depth; ++block, k += panel.block) {
-      const int64_t place = block * kTileColumns + column;
-      std::array<Vector, kVectors> zeros;
-#pragma GCC unroll 2
-      for (int i = 0; i < kVectors; ++i) zeros[i] = zero_at(panel, place + i * kLanes);
-      const uint32_t* words = panel.words + block * panel.words_per_block * kTileColumns + column;
-      // Odd and even codes have their own sums, so that fewer steps wait for the one before.
-      std::array<Vector, 2 * kVectors> sums;
-      sums.fill(hn::Zero(Floats()));
-      const auto add_word = [&](const float* factors) HWY_ATTR {
-#pragma GCC unroll 32
-        for (int i = 0; i < kVectors * kPerWord; ++i) {
-          const Vector weights =
-              centred(panel, words + i % kVectors * kLanes, i / kVectors, zeros[i % kVectors]);
-          Vector& sum = sums[i % (2 * kVectors)];
-          sum = hn::MulAdd(all(factors[i / kVectors]), weights, sum);
-        }
-      };
-      const int64_t end = k + std::min(panel.block, depth - k);
-      std::array<float, kPerWord> tail;
-      for (int64_t i = k; i < end; i += kPerWord, words += kTileColumns) {
-        const float* factors = x + i;
-        if (HWY_UNLIKELY(end - i < kPerWord)) {
-          for (int j = 0; j < kPerWord; ++j) tail[j] = i + j < end ? x[i + j] : 0;
-          factors = tail.data();
-        }
-        add_word(factors);
-      }
-#pragma GCC unroll 2
-      for (int i = 0; i < kVectors; ++i) {
-        totals[i] = hn::MulAdd(hn::Add(sums[i], sums[i + kVectors]),
-                               load(panel.scales + place + i * kLanes), totals[i]);
-      }
-    }
-    for (int i = 0; i < kVectors; ++i) store(totals[i], out + column + i * kLanes);
-  }
-
-  // Writes [kPerWord, 16] weights.
-  static HWY_INLINE void decode(const BlockPanel& panel, int64_t block, const uint32_t* words,
-                                float* out) {
-    for (int64_t column = 0; column < kTileColumns; column += kLanes) {
-      const Vector scale = load(panel.scales + block * kTileColumns + column);
-      const Vector zero = zero_at(panel, block * kTileColumns + column);
-#pragma GCC unroll 16
-      for (int i = 0; i < kPerWord; ++i) {
-        store(hn::Mul(centred(panel, words + column, i, zero), scale),
-              out + i * kTileColumns + column);
-      }
-    }
-  }
-};
-
-// tile += x * weights, over `count` elements of the depth
-template <int kRows>
-HWY_NOINLINE void add_float_rows(const float* x, int64_t stride, const float* weights,
-                                 int64_t count, float* tile) {
-  const auto place = [&](int i) {
-    return tile + i / kVectors * kTileColumns + i % kVectors * kLanes;
-  };
-  std::array<Vector, kRows * kVectors> sums;
-#pragma GCC unroll 16
-  for (int i = 0; i < kRows * kVectors; ++i) sums[i] = load(place(i));
-#pragma GCC unroll 2
-  for (int64_t k = 0; k < count; ++k, weights += kTileColumns) {
-#pragma GCC unroll 16
-    for (int i = 0; i < kRows * kVectors; ++i) {
-      sums[i] = hn::MulAdd(all(x[i / kVectors * stride + k]), load(weights + i % kVectors * kLanes),
-                           sums[i]);
-    }
-  }
-#pragma GCC unroll 16
-  for (int i = 0; i < kRows * kVectors; ++i) store(sums[i], place(i));
-}
-
-void add_floats(const float* x, int64_t rows, int64_t stride, const float* weights, int64_t count,
-                float* tile) {
-  in_row_groups<kMostRows>(rows, [&](int64_t row, auto size) {
-    for (int64_t column = 0; column < kTileColumns; column += kRegisterColumns) {
-      add_float_rows<size>(x + row * stride, stride, weights + column, count,
-                           tile + row * kTileColumns + column);
-    }
-  });
-}
-
-template <int kBits, bool kHasValues, bool kHasZeros>
-void Blocks<kBits, kHasValues, kHasZeros>::multiply(const float* x, int64_t rows, int64_t depth,
-                                                    const BlockPanel& panel, float* tile) {
-  // Past this, decoding the weights once costs less than decoding them for each row.
-  constexpr int64_t kMostDirectRows = 3;
-  if (rows <= kMostDirectRows) {
-    for (int64_t row = 0; row < rows; ++row) {
-      for (int64_t column = 0; column < kTileColumns; column += kRegisterColumns)
-        multiply_row(x + row * depth, depth, panel, column, tile + row * kTileColumns);
-    }
-    return;
-  }
-  // As many weights are floats at a time as the first-level cache has room for.
-  constexpr int64_t kDecoded = 256;
-  alignas(64) std::array<float, (kDecoded + kPerWord) * kTileColumns> weights;
-  std::fill_n(tile, rows * kTileColumns, 0.0F);
-  int64_t count = 0;
-  for (int64_t block = 0, k = 0; k < depth; ++block) {
-    const uint32_t* words = panel.words + block * panel.words_per_block * kTileColumns;
-    for (const int64_t end = k + std::min(panel.block, depth - k); k < end; words += kTileColumns) {
-      decode(panel, block, words, weights.data() + count * kTileColumns);
-      const int64_t step = std::min<int64_t>(kPerWord, end - k);
-      count += step;
-      k += step;
-      if (count < kDecoded && k < depth) continue;
-      add_floats(x + k - count, rows, depth, weights.data(), count, tile);
-      count = 0;
-    }
-  }
-}
-
-template <int kBits>
-auto* for_integers(const BlockPanel& panel) {
-  return panel.zeros != nullptr ? Blocks<kBits, false, true>::multiply
-                                : Blocks<kBits, false, false>::multiply;
-}
-
-void multiply_blocks(const float* x, int64_t rows, int64_t depth, const BlockPanel& panel,
-                     float* tile) {
-  auto* multiply = for_integers<16>(panel);
-  if (panel.bits == 2) multiply = for_integers<2>(panel);
-  if (panel.bits == 4) multiply = for_integers<4>(panel);
-  if (panel.bits == 8) multiply = for_integers<8>(panel);
-  if (panel.values != nullptr)
-    multiply = panel.bits == 4 ? Blocks<4, true, true>::multiply : Blocks<8, true, true>::multiply;
-  multiply(x, rows, depth, panel, tile);
-}
-
-// NaN stays.
-HWY_INLINE Vector clamped(Vector y, float low, float high) {
-  y = hn::IfThenElse(hn::Lt(y, all(low)), all(low), y);
-  return hn::IfThenElse(hn::Gt(y, all(high)), all(high), y);
-}
-
 // NaN gives the code 0, as a cast does.
 template <typename T>
 HWY_INLINE void store_quantized(Vector y, float scale, int zero, T* out) {
@@ -475,7 +310,7 @@ void finish_as(const void* tile, const LastStage stage) {
         if (stage.residual != nullptr)
           y = hn::Add(y, load(stage.residual + row * stage.stride + column));
         if (stage.activation.kind != Activation::kNone)
-          y = clamped(y, stage.activation.low, stage.activation.high);
+          y = at_most(at_least(y, all(stage.activation.low)), all(stage.activation.high));
         if constexpr (std::is_same_v<T, float>) {
           store(y, out);
         } else {
@@ -506,7 +341,6 @@ const TileRoutines* routines_of_target() {
                                         sum_byte_rows,
                                         multiply_fours,
                                         multiply_channels,
-                                        multiply_blocks,
                                         finish};
   return &routines;
 }

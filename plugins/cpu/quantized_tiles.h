@@ -38,18 +38,7 @@ struct FoursPanel {
   const int8_t* extra_weights;
   const int64_t* extra_steps;  // the step whose inputs each extra one reads
   int64_t extras;
-};
-
-// One panel of weights that have a scale for each block. A word holds successive codes of a column,
-// lowest bits first, and each block starts a new word.
-struct BlockPanel {
-  const uint32_t* words;  // [blocks, words_per_block, 16]
-  const float* scales;    // [blocks, 16]
-  const float* zeros;     // the same, or null if all are 0
-  const float* values;    // by code; null if the codes are signed integers
-  int bits;
-  int64_t block;
-  int64_t words_per_block;
+  bool is_doubled;  // the products of an even step and the next fit in 16 bits together
 };
 
 // output = quantize(activation(sums * scales + bias + residual)). The arrays for columns are full.
@@ -86,9 +75,6 @@ struct TileRoutines {
   // is [taps, 16].
   void (*multiply_channels)(const CentredRows& rows, int64_t channels, const int8_t* panel,
                             const int32_t* zeros, int64_t taps, int32_t* tile);
-  // `x` is [rows, depth].
-  void (*multiply_blocks)(const float* x, int64_t rows, int64_t depth, const BlockPanel& panel,
-                          float* tile);
   void (*finish)(const void* tile, const LastStage& stage);
 };
 

@@ -3,7 +3,7 @@
 import ml_dtypes as ml
 import numpy as np
 import pytest
-from support.command import floats
+from support.command import assert_close, floats
 from support.quantized_cases import (
     assert_equal,
     build,
@@ -173,6 +173,16 @@ def test_bytes_are_multiplied_as_they_are_only_where_that_is_exact(
     assert products in tenon.text("explain", path, "--shape", f"x=12x{depth}", *capped_at("AVX2"))
 
 
+@pytest.mark.parametrize("depth", [128, 132, 135])
+@pytest.mark.parametrize("outlier", [32, 33, 127, -32, -33, -128])
+def test_two_steps_share_16_bits_only_where_that_is_exact(depth, outlier, tenon):
+    """Weights are small but for a few runs, and four of 32 are the most that fit."""
+    x, w = codes(U8, 7, depth), codes(I8, depth, 40) // 8
+    x[::2] = 255
+    w[8:16, 3] = w[-6:, 17] = w[32:34, 39] = w[36:38, 39] = outlier
+    check(tenon, "y = MatMulInteger(x, w)", {"x": x}, {"w": w}, x.astype(np.int32) @ w)
+
+
 WINDOWS = [
     ((2, 5, 9, 11), (19, 5, 3, 3), "pads=[1,1,1,1]"),
     ((1, 32, 12, 12), (48, 32, 1, 1), "group=1"),
@@ -248,6 +258,8 @@ def test_qlinear_matmul_of_float8(tenon):
         (8, 64, 70, (9,), None),
         (2, 16, 90, (2,), "packed"),
         (2, 32, 64, (8,), None),
+        (4, 32, 300, (6,), "packed"),
+        (4, 64, 24, (1,), None),
         (4, 32, 64, (), None),
         (4, 32, 64, (0,), None),
     ],
@@ -262,6 +274,32 @@ def test_matmul_n_bits(bits, block, depth, rows, zeros, tenon):
     attributes = f"K={depth}, N=37, bits={bits}, block_size={block}"
     nodes = f"y = com.microsoft.MatMulNBits<{attributes}>(x, w, s, {'z' if zeros else ''}, , b)"
     check(tenon, nodes, {"x": normal(*rows, depth)}, constants, by_peer)
+
+
+@pytest.mark.parametrize("block", [16, 32, 128])
+def test_4_bit_products_keep_the_range_and_accuracy_of_float32(block, tenon):
+    """Each row is judged by itself, against float64. The first makes the largest integer sums."""
+    x = normal(6, 128)
+    x[0] = np.float32(0x3F7F80 / 2**21)
+    x[1] *= np.float32(10) ** np.linspace(-6, 6, 128, dtype=np.float32)
+    x[2] *= 1e30
+    x[3] *= 1e-33
+    x[4, 32:] = 0
+    x[5, 40] = np.inf
+    packed, scale = codes(U8, 19, 128 // block, block // 2), scales(19, 128 // block)
+    packed[0] = 255
+    zero = np.resize(np.float32([0, 8, 15]), scale.shape)
+    nodes = f"y = com.microsoft.MatMulNBits<K=128, N=19, block_size={block}>(x, w, s, z)"
+    unpacked = np.stack([packed & 15, packed >> 4], -1).reshape(19, -1, block)
+    weights = ((unpacked - zero[..., None].astype(float)) * scale[..., None]).reshape(19, 128)
+    with np.errstate(invalid="ignore"):
+        expected = (x[:, None] * weights).sum(-1).astype(np.float32)
+
+    def compare(actual, expected):
+        for ours, theirs in zip(actual, expected, strict=True):
+            assert_close(ours, theirs, 1e-6)
+
+    check(tenon, nodes, {"x": x}, {"w": packed, "s": scale, "z": zero}, expected, compare)
 
 
 @pytest.mark.parametrize(
