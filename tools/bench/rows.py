@@ -7,9 +7,10 @@ from pathlib import Path
 
 import model_zoo
 import numpy as np
+import onnx
 from models import all_cases
 from models.decoding import configuration
-from models.families import text_decoders, transcription, vision
+from models.families import quantized, text_decoders, transcription, vision
 
 from bench.figures import ACCURACY
 from bench.runtimes import Arrays, Job
@@ -24,6 +25,7 @@ CASES = {case.name: case for case in all_cases()}
 class Model:
     file: Callable[[], Path]
     bound: float = ACCURACY  # on the difference from ONNX Runtime, over the largest output
+    may_round_inputs: bool = False  # see Job
 
     @staticmethod
     def of_case(name: str) -> "Model":
@@ -57,7 +59,7 @@ class Row:
             np.savez(file, allow_pickle=False, **feed)
         past = [name for name in feeds[0] if name.startswith("past_key_values")]
         cache = {name.replace("past_key_values", "present"): name for name in past}
-        return Job(str(model), files, cache, threads)
+        return Job(str(model), files, cache, threads, may_round_inputs=self.model.may_round_inputs)
 
 
 def tokens(batch: int, length: int, with_types: bool = True) -> Arrays:
@@ -101,12 +103,29 @@ def quantized_photograph() -> Arrays:
     return {"image": photograph(224, 224, vision.DETR_STATISTICS)["pixel_values"]}
 
 
+def write_level_4(folder: Path, source: str) -> None:
+    """With this attribute, the peers take their faster and less exact kernels."""
+    model = onnx.load(source)
+    for node in model.graph.node:
+        if node.op_type == "MatMulNBits":
+            kept = [each for each in node.attribute if each.name != "accuracy_level"]
+            node.ClearField("attribute")
+            node.attribute.extend([*kept, onnx.helper.make_attribute("accuracy_level", 4)])
+    onnx.save(model, folder / "model.onnx")
+
+
 def single(inputs: Callable[..., Arrays], *arguments: object) -> Callable[[], list[Arrays]]:
     return lambda: [inputs(*arguments)]
 
 
 MINILM = Model(model_zoo.minilm)
 MOBILENET = Model(model_zoo.mobilenetv2)
+SMOLLM2 = Model.of_case("smollm2-4bit")
+SMOLLM2_LEVEL_4 = Model(
+    quantized.converted("smollm2-4bit-level4", write_level_4, SMOLLM2.file),
+    CASES["minilm-int8"].bound,  # as for any model whose activations are rounded to 8 bits
+    may_round_inputs=True,
+)
 DETR = Model.of_case("detr")
 GPT2 = Row(
     "GPT-2, a token", Model.of_case("gpt2"), partial(decoding, text_decoders.GPT2), is_decoder=True
@@ -132,7 +151,13 @@ QUANTIZED = [
     Row("int8 MiniLM 1x128", Model.of_case("minilm-int8"), single(tokens, 1, 128)),
     Row(
         "4-bit SmolLM2, a token",
-        Model.of_case("smollm2-4bit"),
+        SMOLLM2,
+        partial(decoding, text_decoders.SMOLLM2),
+        is_decoder=True,
+    ),
+    Row(
+        "4-bit, accuracy_level 4",
+        SMOLLM2_LEVEL_4,
         partial(decoding, text_decoders.SMOLLM2),
         is_decoder=True,
     ),

@@ -24,6 +24,10 @@ class Job(NamedTuple):
     cache: dict[str, str]
     threads: int
     precision: str = "float32"
+    # Whether the file lets the inputs of its 4-bit products be rounded to 8 bits.
+    may_round_inputs: bool = False
+    # Whether OpenVINO is told the shapes of a single feed, which makes it faster.
+    may_fix_shapes: bool = True
 
 
 def with_cache_fed_back(run: Callable[[Arrays], Arrays], job: Job) -> Play:
@@ -50,6 +54,7 @@ class Tenon:
             "CPU",
             threads=job.threads,
             precision=job.precision,
+            grow_caches=bool(job.cache),
         )
         return with_cache_fed_back(self.model.run, job)
 
@@ -66,6 +71,7 @@ class OnnxRuntime:
         options.intra_op_num_threads = job.threads
         options.log_severity_level = 3
         session = self.ort.InferenceSession(job.model, options, ["CPUExecutionProvider"])
+        # Arrays are not copied in or out, so I/O binding gains nothing for a cache.
         names = [output.name for output in session.get_outputs()]
 
         def run(inputs: Arrays) -> Arrays:
@@ -85,7 +91,7 @@ class OpenVino:
 
     def load(self, job: Job, feeds: Sequence[Arrays]) -> Play:
         model = self.core.read_model(job.model)
-        if len(feeds) == 1:  # it is faster with fixed shapes
+        if len(feeds) == 1 and job.may_fix_shapes:
             model.reshape({name: list(array.shape) for name, array in feeds[0].items()})
         settings = {
             "PERFORMANCE_HINT": "LATENCY",
@@ -93,8 +99,9 @@ class OpenVino:
             # Unasked, it computes in bfloat16, and rounds activations and caches to 8 bits.
             "INFERENCE_PRECISION_HINT": "f32",
             "KV_CACHE_PRECISION": "f32",
-            "DYNAMIC_QUANTIZATION_GROUP_SIZE": 0,
         }
+        if not job.may_round_inputs:
+            settings["DYNAMIC_QUANTIZATION_GROUP_SIZE"] = 0
         compiled = self.core.compile_model(model, "CPU", settings)
         names = [output.any_name for output in compiled.outputs]
         # A run reads the cache where the other request has left it.

@@ -12,7 +12,7 @@ from bench.figures import alternate, geometric_mean, print_row, ratios, time_of_
 from bench.machine import Peak, describe_processor
 from bench.processes import WorkerProcess
 from bench.rows import Row
-from bench.runtimes import ORT, TENON, Job
+from bench.runtimes import OPENVINO, ORT, TENON, Job
 from bench.session import Session, errors_against
 
 # Another peer need not meet Tenon's bound, but further off than this it has lowered the precision.
@@ -39,6 +39,25 @@ def rate(row: Row, tenon: WorkerProcess, milliseconds: float, peak: Peak) -> str
     return share(statistics.fmean(sum(step[key] for step in run) for run in runs), milliseconds)
 
 
+def check_agreement(
+    session: Session, row: Row, job: Job, workers: dict[str, WorkerProcess], stack: ExitStack
+) -> float:
+    """Notes a fault for each runtime that differs from ONNX Runtime, and gives Tenon's error."""
+    others = [name for name in workers if name != ORT]
+    found = errors_against(workers[ORT], [workers[name] for name in others])
+    errors = dict(zip(others, found, strict=True))
+    bounds = {TENON: row.model.bound, OPENVINO: max(2 * row.model.bound, PEER_BOUND)}
+    # With fixed shapes, OpenVINO 2026.5 gets T5's encoder wrong.
+    if not errors.get(OPENVINO, 0) <= bounds[OPENVINO]:
+        general = job._replace(may_fix_shapes=False)
+        workers[OPENVINO] = stack.enter_context(session.start(OPENVINO, general))
+        (errors[OPENVINO],) = errors_against(workers[ORT], [workers[OPENVINO]])
+    for name, error in errors.items():
+        if not error <= bounds[name]:
+            session.faults.append(f"{row.name}: {name} is {error:.1e} from {ORT}")
+    return errors[TENON]
+
+
 def compare(session: Session, title: str, chosen: list[Row]) -> Ratios:
     """Prints a table, and gives the ratios of each row to each peer."""
     found: Ratios = {}
@@ -51,12 +70,7 @@ def compare(session: Session, title: str, chosen: list[Row]) -> Ratios:
     def cells(row: Row, job: Job) -> list[str]:
         with ExitStack() as stack:
             workers = {name: stack.enter_context(session.start(name, job)) for name in order}
-            others = [name for name in order if name != ORT]
-            errors = errors_against(workers[ORT], [workers[name] for name in others])
-            for name, error in zip(others, errors, strict=True):
-                bound = row.model.bound if name == TENON else max(2 * row.model.bound, PEER_BOUND)
-                if not error <= bound:
-                    session.faults.append(f"{row.name}: {name} is {error:.1e} from {ORT}")
+            error = check_agreement(session, row, job, workers, stack)
             times = time_in_turns(session, row, workers)
             medians = {name: statistics.median(each) for name, each in times.items()}
             share = rate(row, workers[TENON], medians[TENON], peak)
@@ -65,7 +79,7 @@ def compare(session: Session, title: str, chosen: list[Row]) -> Ratios:
             *map(spread, found[row.name].values()),
             *(f"{medians[name]:.1f}" for name in (TENON, *session.peers)),
             share,
-            f"{errors[others.index(TENON)]:.0e}",
+            f"{error:.0e}",
         ]
 
     columns = [f"To {peer}" for peer in session.peers]
