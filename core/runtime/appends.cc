@@ -19,7 +19,12 @@ void find_appends(Plan& plan) {
         std::ranges::count(plan.appends, &node, &Append::node) > 0)
       continue;
     choice.loop = nullptr;  // so that no region takes it
-    plan.appends.push_back({&node, axis, static_cast<int>(past - inputs.begin()), output});
+    const auto alike = std::ranges::find_if(plan.appends, [&](const Append& other) {
+      return other.axis == axis &&
+             std::ranges::equal(other.node->inputs, node.inputs, {}, &Value::type, &Value::type);
+    });
+    plan.appends.push_back({&node, axis, static_cast<int>(past - inputs.begin()), output,
+                            static_cast<int>(alike - plan.appends.begin())});
   }
 }
 

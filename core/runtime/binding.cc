@@ -1,6 +1,7 @@
 #include "core/runtime/binding.h"
 
 #include <algorithm>
+#include <map>
 
 #include "core/elements.h"
 #include "core/error.h"
@@ -60,55 +61,83 @@ class Binder {
         earlier_(earlier),
         changes_(earlier != nullptr ? bound.step_symbols->changes(earlier->symbols, bound.symbols)
                                     : 0),
+        keeps_offsets_(earlier != nullptr && plan.ports.empty()),
         bound_(bound),
         planners_{MemoryPlanner(kHostAlignment), MemoryPlanner(plan.device->alignment())} {}
 
   std::optional<Miss> run() {
     bound_.steps.reserve(segment_.end_step - segment_.first_step);
+    if (earlier_ != nullptr) bound_.buffers = earlier_->buffers;
     bound_.buffers.resize(segment_.end_buffer - segment_.first_buffer);
     for (int index = segment_.first_step; index < segment_.end_step; ++index) {
       if (is_unchanged(index)) {
-        keep_step(index);
+        bound_.steps.push_back(earlier_->steps[index - segment_.first_step]);
       } else if (std::optional<Miss> miss = add_step(index)) {
         return miss;
       }
-      place_buffers(index);
     }
-    for (const Memory memory : {kHostMemory, kDeviceMemory})
-      bound_.arena_sizes[memory] = planners_[memory].arena_size();
+    if (keeps_offsets_) {
+      bound_.arena_sizes = earlier_->arena_sizes;
+    } else {
+      for (int index = segment_.first_step; index < segment_.end_step; ++index)
+        place_buffers(index);
+      for (const Memory memory : {kHostMemory, kDeviceMemory})
+        bound_.arena_sizes[memory] = planners_[memory].arena_size();
+    }
     if (plan_.device->can_record()) find_spans();
+    if (&segment_ == &plan_.segments.back()) lay_out_outputs();
     return std::nullopt;
   }
 
  private:
+  // A buffer whose size has changed gets up to this much more room, so that the masks of a
+  // decoder's next tokens fit where they are.
+  static constexpr size_t kSlack = 16 << 10;
+
   BoundBuffer& slot(int buffer) { return bound_.buffers[buffer - segment_.first_buffer]; }
+  BoundStep& bound_step(int index) { return bound_.steps[index - segment_.first_step]; }
 
   bool is_unchanged(int index) const {
     return earlier_ != nullptr && plan_.steps[index].kind == Step::kKernel &&
            (bound_.step_symbols->of_step(index - segment_.first_step) & changes_) == 0;
   }
 
-  void keep_step(int index) {
-    for (const int buffer : plan_.steps[index].outputs)
-      slot(buffer).size = earlier_->buffers[buffer - segment_.first_buffer].size;
-    bound_.steps.push_back({.kernel = earlier_->steps[index - segment_.first_step].kernel});
+  void resize(BoundBuffer& buffer, size_t size) {
+    buffer.size = size;
+    if (size <= buffer.room && buffer.room - size <= 2 * kSlack) return;
+    buffer.room = size + (earlier_ != nullptr ? std::min(size, kSlack) : 0);
+    keeps_offsets_ = false;
   }
 
   std::optional<Miss> add_step(int index) {
     const Step& step = plan_.steps[index];
-    with_context([&] { return describe(*step.node); },
-                 [&] {
-                   for (const int buffer : step.outputs)
-                     slot(buffer).size = size_of(plan_.buffers[buffer].value);
-                 });
-    const bool writes =
-        std::ranges::any_of(step.outputs, [&](int buffer) { return slot(buffer).size > 0; });
-    if (step.kind == Step::kKernel && writes && prologue_.first_alike[index] == index) {
+    if (step.kind == Step::kAppend) {
+      bound_.steps.push_back(
+          with_context([&] { return describe(*step.node); },
+                       [&] { return bind_append(plan_.buffers[step.outputs[0]].index); }));
+      return std::nullopt;
+    }
+    const int first = prologue_.first_alike[index];
+    bool writes = false;
+    for (size_t i = 0; i < step.outputs.size(); ++i) {
+      const Buffer& buffer = plan_.buffers[step.outputs[i]];
+      const size_t size = first != index ? slot(plan_.steps[first].outputs[i]).size
+                                         : with_context([&] { return describe(*step.node); },
+                                                        [&] { return size_of(buffer.value); });
+      slot(step.outputs[i]).size = size;
+      if (buffer.kind == Buffer::kArena) resize(slot(step.outputs[i]), size);
+      writes |= size > 0;
+    }
+    if (step.kind == Step::kKernel && writes && first == index) {
       if (std::optional<Miss> miss = unexpected_empty_input(*step.node)) return miss;
     }
-    const bool has_work = step.kind == Step::kCall || step.kind == Step::kAppend ||
-                          (writes && !loans_.skips(plan_, index));
-    bound_.steps.push_back(has_work ? bind_step(index) : BoundStep());
+    const bool has_work = step.kind == Step::kCall || (writes && !loans_.skips(plan_, index));
+    bound_.steps.push_back(first != index ? bound_step(first)
+                                          : (has_work ? bind_step(index) : BoundStep()));
+    BoundStep& bound = bound_.steps.back();
+    bound.scratch =
+        earlier_ != nullptr ? earlier_->steps[index - segment_.first_step].scratch : BoundBuffer();
+    resize(bound.scratch, bound.kernel ? bound.kernel->scratch_size() : 0);
     return std::nullopt;
   }
 
@@ -148,22 +177,20 @@ class Binder {
     const Step& step = plan_.steps[index];
     const Node& node = *step.node;
     BoundStep bound;
-    if (const int first = prologue_.first_alike[index]; first != index) {
-      bound.kernel = bound_.steps[first - segment_.first_step].kernel;
-      return bound;
-    }
     if (step.kind == Step::kKernel) {
-      bound.kernel = std::make_shared<BoundKernel>(node, plan_.assignment(node).choice,
-                                                   prologue_.kernels[index], bound_.symbols,
-                                                   settings_.for_step(plan_, node));
+      const KernelChoice& choice = plan_.assignment(node).choice;
+      bound.kernel = std::make_shared<BoundKernel>(node, choice, prologue_.kernels[index],
+                                                   bound_.symbols, settings_.for_step(plan_, node));
+      bound.memory = plan_.buffers[step.outputs[0]].memory;
+      bound.is_on_device = choice.device == plan_.device;
+      bound.reports_faults = (choice.kernel->abi.flags & TENON_KERNEL_REPORTS_FAULTS) != 0;
+      bound.may_fault = choice.may_fault();
       return bound;
     }
     if (step.kind == Step::kCall) {
       for (const Value input : node.inputs) bound.layouts.push_back(dense_layout(input));
       return bound;
     }
-    if (step.kind == Step::kAppend)
-      return bind_append(plan_.appends[plan_.buffers[step.outputs[0]].index]);
     bound.copy_size = slot(step.outputs[0]).size;
     if (step.kind == Step::kCopy && plan_.buffers[step.inputs[0]].kind == Buffer::kGrown)
       bound.layouts = {dense_layout(node.output())};
@@ -175,16 +202,30 @@ class Binder {
     return bound;
   }
 
-  BoundStep bind_append(const Append& append) const {
-    const Value result = append.node->output();
-    Ints shape = evaluate(result.shape(), bound_.symbols);
+  const BoundStep& bind_append(int index) {
+    const Append& append = plan_.appends[index];
+    const auto [entry, is_new] = appends_.try_emplace(append.first_alike);
+    BoundStep& bound = entry->second;
+    if (!is_new) return bound;
+    const Node& node = *append.node;
+    Ints shape = evaluate(node.types[0].shape, bound_.symbols);
     Ints strides = strides_with_room(shape, append.axis);
-    BoundStep bound{.layouts = {make_layout(result.dtype(), std::move(shape), std::move(strides))}};
-    bound.ends.reserve(append.node->inputs.size());
+    bound.layouts = {make_layout(node.types[0].dtype, std::move(shape), std::move(strides))};
     int64_t end = 0;
-    for (const Value input : append.node->inputs)
+    for (const Value input : node.inputs)
       bound.ends.push_back(end += input.dim(append.axis).evaluate(bound_.symbols));
     return bound;
+  }
+
+  void lay_out_outputs() {
+    const Values& outputs = plan_.graph->outputs();
+    auto& layouts = bound_.output_layouts;
+    layouts.resize(outputs.size());
+    for (int i = 0; i < std::ssize(plan_.appends); ++i)
+      layouts[plan_.appends[i].output] = bind_append(i).layouts[0];
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      if (!layouts[i]) layouts[i] = dense_layout(outputs[i]);
+    }
   }
 
   bool is_in_arena(int buffer) const {
@@ -208,9 +249,9 @@ class Binder {
       Span span{.first_step = index};
       int kernels = 0;
       for (; index < segment_.end_step && can_be_recorded(plan_.steps[index]); ++index) {
-        if (!bound_.steps[index - segment_.first_step].kernel) continue;
+        if (!bound_step(index).kernel) continue;
         ++kernels;
-        span.may_fault |= plan_.assignment(*plan_.steps[index].node).choice.may_fault();
+        span.may_fault |= bound_step(index).may_fault;
       }
       span.end_step = index;
       if (kernels > 1) bound_.spans.push_back(span);
@@ -251,19 +292,22 @@ class Binder {
     const int overwritten = overwritable_input(index);
     for (const int buffer : step.outputs) {
       if (!is_in_arena(buffer)) continue;
-      const bool in_place = buffer == step.outputs[0] && overwritten != kNoBuffer;
-      slot(buffer).offset =
-          in_place ? slot(overwritten).offset : planner(buffer).take(slot(buffer).size);
+      if (buffer == step.outputs[0] && overwritten != kNoBuffer) {
+        slot(buffer).offset = slot(overwritten).offset;
+        slot(buffer).room = slot(overwritten).room;
+      } else {
+        slot(buffer).offset = planner(buffer).take(slot(buffer).room);
+      }
     }
-    if (BoundStep& bound = bound_.steps.back(); bound.kernel) {
-      bound.scratch_offset = planner(step.outputs[0]).take(bound.kernel->scratch_size());
-      planner(step.outputs[0]).give_back(bound.scratch_offset, bound.kernel->scratch_size());
+    if (BoundBuffer& scratch = bound_step(index).scratch; scratch.room > 0) {
+      scratch.offset = planner(step.outputs[0]).take(scratch.room);
+      planner(step.outputs[0]).give_back(scratch.offset, scratch.room);
     }
     for (const std::vector<int>* buffers : {&step.inputs, &step.outputs}) {
       for (const int& buffer : *buffers) {
         if (buffer != overwritten && dies_at(buffer, index) &&
             std::find(buffers->data(), &buffer, buffer) == &buffer)
-          planner(buffer).give_back(slot(buffer).offset, slot(buffer).size);
+          planner(buffer).give_back(slot(buffer).offset, slot(buffer).room);
       }
     }
   }
@@ -277,9 +321,11 @@ class Binder {
   const Loans& loans_;
   const BoundSegment* earlier_;
   StepSymbols::Set changes_;  // since then
+  bool keeps_offsets_;        // not with ports, whose loans may differ
   BoundSegment& bound_;
   std::array<MemoryPlanner, kNumMemories> planners_;
-  Ints dims_;  // spares `size_of` an allocation
+  std::map<int, BoundStep> appends_;  // by the first alike
+  Ints dims_;                         // spares `size_of` an allocation
 };
 
 }  // namespace
@@ -313,17 +359,6 @@ std::variant<std::shared_ptr<const BoundSegment>, Miss> bind_segment(
   if (std::optional<Miss> miss =
           Binder(plan, prologue, segment, settings, loans, earlier, *bound).run())
     return *miss;
-  if (&segment == &plan.segments.back()) {
-    auto& layouts = bound->output_layouts;
-    const TensorType* last = nullptr;  // the outputs of a decoder's layers are alike
-    for (const Value output : plan.graph->outputs()) {
-      layouts.push_back(
-          last != nullptr && *last == output.type()
-              ? layouts.back()
-              : make_layout(output.dtype(), evaluate(output.shape(), bound->symbols)));
-      last = &output.type();
-    }
-  }
   return bound;
 }
 

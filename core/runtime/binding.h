@@ -15,20 +15,27 @@
 
 namespace tenon {
 
+struct BoundBuffer {
+  size_t size = 0;
+  size_t offset = 0;  // in its segment's arena
+  size_t room = 0;    // that is set aside for it there
+};
+
 struct BoundStep {
   // Null for other kinds of step, and for a kernel with nothing to write.
   std::shared_ptr<const BoundKernel> kernel;
-  size_t scratch_offset = 0;
+  // What a run needs to know of the kernel. It is here because the weights that pass between two
+  // steps leave nothing of the plan in the processor's caches.
+  BoundBuffer scratch;
+  Memory memory = kHostMemory;
+  bool is_on_device = false;  // the plan's
+  bool reports_faults = false;
+  bool may_fault = false;
   size_t copy_size = 0;
   Tensor sizes;  // what a Sizes node writes
   // Of a call's operands, an append's result, or the dense copy of a grown buffer.
   std::vector<std::shared_ptr<const TensorLayout>> layouts;
   Ints ends;  // of each operand of an append, along its axis
-};
-
-struct BoundBuffer {
-  size_t size = 0;
-  size_t offset = 0;  // in its segment's arena
 };
 
 // Immutable but for its recordings, and shared by the runs that have these shapes.
@@ -65,7 +72,7 @@ struct Miss {
 SymbolValues degenerate_symbols(const std::vector<Guard>& guards, const SymbolValues& symbols);
 
 // `earlier`, if any, is a binding of the same segment and settings. Kernels whose shapes are as
-// they were there are not bound again.
+// they were there are not bound again, and its offsets are kept if everything fits in them.
 std::variant<std::shared_ptr<const BoundSegment>, Miss> bind_segment(
     const Plan& plan, const Prologue& prologue, const Segment& segment, SymbolValues symbols,
     const Settings& settings, const Loans& loans, const BoundSegment* earlier);

@@ -14,6 +14,19 @@
 #include "core/tensor_parts.h"
 
 namespace tenon {
+namespace {
+
+// In a large model, each of these would otherwise be a wait for main memory.
+void prefetch(const Step& step, const BoundStep& bound) {
+  __builtin_prefetch(step.inputs.data());
+  __builtin_prefetch(step.outputs.data());
+  const auto* const kernel = reinterpret_cast<const std::byte*>(bound.kernel.get());
+  for (size_t offset = 0; kernel != nullptr && offset < sizeof(BoundKernel);
+       offset += kHostAlignment)
+    __builtin_prefetch(kernel + offset);
+}
+
+}  // namespace
 
 Execution::Execution(const Plan& plan, const Prologue& prologue, Workspace& workspace,
                      const Request& request)
@@ -249,6 +262,8 @@ void Execution::locate_buffers(const BoundSegment& bound) {
 void Execution::run_steps(const BoundSegment& bound, int first, int end) {
   for (int index = first; index < end; ++index) {
     if (index > 0) stop_if_cancelled();
+    if (index + 1 < end)
+      prefetch(plan_.steps[index + 1], bound.steps[index + 1 - segment_->first_step]);
     run_step(index, bound.steps[index - segment_->first_step]);
   }
 }
@@ -312,23 +327,21 @@ void Execution::run_step(int index, const BoundStep& bound) {
 
 void Execution::run_kernel(int index, const BoundStep& bound) {
   const Step& step = plan_.steps[index];
-  const KernelChoice& choice = plan_.assignment(*step.node).choice;
   operands_.clear();
   for (const int buffer : step.inputs)
     operands_.push_back(buffer == kNoBuffer ? TenonMemory{} : places_[buffer]);
   for (const int buffer : step.outputs) operands_.push_back(places_[buffer]);
-  KernelArguments arguments{
-      .inputs = operands_.data(),
-      .outputs = operands_.data() + step.inputs.size(),
-      .scratch = {arenas_[plan_.buffers[step.outputs[0]].memory], bound.scratch_offset},
-      .strings = &strings_};
-  if (choice.device == plan_.device) {
+  KernelArguments arguments{.inputs = operands_.data(),
+                            .outputs = operands_.data() + step.inputs.size(),
+                            .scratch = {arenas_[bound.memory], bound.scratch.offset},
+                            .strings = &strings_};
+  if (bound.is_on_device) {
     queue_is_busy_ = true;
     arguments.queue = workspace_.queue().handle();
-    if ((choice.kernel->abi.flags & TENON_KERNEL_REPORTS_FAULTS) != 0) {
+    if (bound.reports_faults) {
       arguments.fault_word = workspace_.fault_word();
       arguments.fault_id = index + 1;
-      may_fault_ |= choice.may_fault();
+      may_fault_ |= bound.may_fault;
     }
   } else {
     // Queued work may yet write what this step reads, or read what it overwrites.

@@ -54,6 +54,8 @@ struct Append {
   int64_t axis;
   int input;
   int output;
+  // The first append with operands of the same types.
+  int first_alike;
 };
 
 struct Step {

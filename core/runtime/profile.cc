@@ -11,7 +11,8 @@ void Profile::begin_step(const Plan& plan, const Step& step, const BoundStep& bo
   if (position == 0 || entries_[position].outer != current_) {
     position = entries_.size();
     StepInfo info = describe_step(plan, step, settings_, &bound);
-    if (step.kind == Step::kKernel) info.result = result_at(*step.node, symbols);
+    if (step.kind == Step::kKernel || step.kind == Step::kAppend)
+      info.result = result_at(*step.node, symbols);
     info.reads = edges_.add(plan, step, static_cast<int>(position));
     info.depth = current_ == 0 ? 0 : entries_[current_].info.depth + 1;
     info.subgraph = entries_[current_].subgraph;

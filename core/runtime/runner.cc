@@ -320,6 +320,7 @@ void Runner::add_nodes(Graph& graph, const Specialization& specialization) const
 Values Runner::add_inputs(Graph& graph, const Specialization& specialization) const {
   Values inputs(signature_.inputs.size());
   std::set<std::string> names_used;
+  std::map<std::string, Dim> symbols;  // copies of one Dim are quicker to compare and evaluate
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (specialization.ranks[i] == kNotFed) continue;
     const TensorSpec& spec = signature_.inputs[i];
@@ -332,8 +333,9 @@ Values Runner::add_inputs(Graph& graph, const Specialization& specialization) co
       const bool named = !extent.name.empty() &&
                          (names_used.insert(extent.name).second || specialization.trust_names);
       const std::string symbol = named ? extent.name : symbol_for(spec, shape.size());
-      shape.push_back(extent.size >= 0 ? extent.size
-                                       : Dim::symbol(symbol).substitute(specialization.fixed));
+      if (extent.size < 0 && !symbols.contains(symbol))
+        symbols[symbol] = Dim::symbol(symbol).substitute(specialization.fixed);
+      shape.push_back(extent.size >= 0 ? extent.size : symbols[symbol]);
     }
     inputs[i] = graph.add_input(spec.name, {spec.dtype, shape});
   }

@@ -81,15 +81,16 @@ def test_an_export_matches_onnx_runtime_from_one_load(name, way):
 def test_a_decoders_cache_grows_in_place_and_attention_reads_it_there(name):
     check(name, FOLDER / f"{name}.onnx", {"device": "CPU", "grow_caches": True})
     model = tenon.load(FOLDER / f"{name}.onnx", "CPU", threads=1, grow_caches=True)
-    kernels = []
+    steps = []
 
     def run(inputs):
-        kernels[:] = [step.kernel for step in model.profile(inputs) if "past" in step.result]
+        steps[:] = model.profile(inputs)
         return model.run(inputs)
 
     USES[name](run, 1, 7)
-    assert kernels.count("append") == 2
-    assert "copy" not in kernels
+    assert [step.kernel for step in steps].count("append") == 2
+    readers = [step for step in steps if "append" in [steps[i].kernel for i in step.reads]]
+    assert [step.kernel for step in readers] == ["blocked_attention"]
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -1,5 +1,6 @@
 // What kernels see of a decoder: a cache with gaps, and a new length on each run.
 #include <numeric>
+#include <random>
 
 #include "core/devices/registry.h"
 #include "tenon/plugin/registrar.h"
@@ -69,7 +70,7 @@ class Growth : public testing::Test {
 
 TEST_F(Growth, OnlyAKernelThatAsksForThemSeesTheGaps) {
   const Model model = load("%a = Abs(%present) %b = Floor(%present) return %present, %a, %b");
-  EXPECT_EQ(ops_of(model), "Concat Abs Copy Floor");
+  EXPECT_EQ(ops_of(model), "Concat Abs copy Floor");
   const Tensor past = run(model, {columns(2), columns(1, 5)});
   const auto outputs = unwrap(model.run_in_order(std::vector{past, columns(2, 7)}));
   for (const Tensor& output : outputs)
@@ -108,6 +109,29 @@ TEST_F(Growth, ANewLengthBindsOnlyTheKernelsThatSeeIt) {
   const auto outputs = unwrap(model.run_in_order(std::vector{past, columns(3)}));
   EXPECT_EQ(to_string(outputs[2]), to_string(columns(3)));
   EXPECT_EQ(Copier::by_op["Floor"].binds, 2);
+}
+
+// Sizes creep past the slack of their buffers, and jump both ways, each at its own pace.
+TEST(Rebinding, AnyOrderOfShapesGivesWhatTheReferenceGives) {
+  const std::string text = R"(
+      input %x: float32[n, 8] input %z: float32[m, 8]
+      %a = Tanh(%x)  %b = Exp(%z)  %s = MatMul(%a, %b) {transpose_b = true}
+      %w = Softmax(%s) {axis = 1}  %front = Slice(%b) {starts = [0, 0], sizes = [min(m, n), 8], steps = [1, 1]}
+      %c = Neg(%front)  %d = MatMul(%w, %z)  %e = Concat(%c, %d, %a) {axis = 0}  %y = Abs(%e)
+      return %y)";
+  for (const bool jit : {false, true}) {
+    const Model model =
+        model_of(text, {.device = "CPU", .jit_compile = jit ? std::nullopt : std::optional(false)});
+    std::mt19937 random(0);
+    std::array<int64_t, 2> sizes = {5, 5};
+    for (int i = 0; i < 150; ++i) {
+      int64_t& size = sizes[random() % 2];
+      size = static_cast<int64_t>(i % 10 == 9 ? random() % 200 : size + random() % 4);
+      const std::vector inputs = {random_inputs(model, sizes[0])[0],
+                                  random_inputs(model, sizes[1])[1]};
+      ASSERT_TRUE(matches_reference(text, model, inputs, 1e-4)) << sizes[0] << " " << sizes[1];
+    }
+  }
 }
 
 }  // namespace
