@@ -51,7 +51,8 @@ class Reader:
 
     def __init__(self, folder):
         self.folder = folder
-        (folder / "samples").symlink_to(ROOT / "samples")
+        for name in ("samples", "tests"):
+            (folder / name).symlink_to(ROOT / name)
         (folder / "build").symlink_to(BUILD)
         paths = [str(BUILD / "bin"), str(Path(sys.executable).parent), os.environ["PATH"]]
         self.environment = Tenon(folder).environment | {
