@@ -16,6 +16,7 @@ add_library(tenon_conformance STATIC
   interposer.cc
   leaks.cc
   report.cc
+  restore_probe.cc
   result_checks.cc
   stage_wrappers.cc
   stress_checks.cc

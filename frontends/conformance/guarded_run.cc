@@ -4,7 +4,10 @@
 #include <cstring>
 #include <vector>
 
+#include "absl/cleanup/cleanup.h"
 #include "core/error.h"
+#include "core/tensor_parts.h"
+#include "frontends/conformance/altered_call.h"
 
 namespace tenon::conformance {
 namespace {
@@ -61,8 +64,11 @@ class BlockingMemory {
   void* queue_;
 };
 
-std::span<const int64_t> dims_of(const TenonTensor& tensor) {
-  return {tensor.dims, static_cast<size_t>(tensor.rank)};
+// Each axis has room for a different number of further elements.
+Ints strides_with_gaps(std::span<const int64_t> dims) {
+  Ints room(dims.begin(), dims.end());
+  for (int64_t axis = 0; axis < std::ssize(room); ++axis) room[axis] += axis;
+  return dense_strides(room);
 }
 
 // One operand between its bands.
@@ -71,6 +77,7 @@ struct Staged {
 
   std::string name;
   TenonMemory home;
+  std::shared_ptr<const TensorLayout> layout;  // here; at home it is dense
   size_t size = 0;
   size_t offset = 0;
   bool is_writable = false;
@@ -137,9 +144,12 @@ class GuardedRun {
   TenonMemory stage(const std::string& name, const TenonTensor& tensor, TenonMemory home,
                     const TenonMemory* content, bool is_writable) {
     const auto dtype = static_cast<DType>(tensor.dtype);
+    const auto layout = make_layout(dtype, {tensor.dims, tensor.dims + tensor.rank},
+                                    {tensor.strides, tensor.strides + tensor.rank});
     return add({.name = name,
                 .home = home,
-                .size = byte_size(dtype, dims_of(tensor)),
+                .layout = layout,
+                .size = reach_of(*layout).second,
                 .offset = memory_.is_host() ? byte_size(dtype, {}) : 0,
                 .is_writable = is_writable},
                content);
@@ -152,11 +162,19 @@ class GuardedRun {
     image.assign(operand.offset + operand.size + kBand,
                  operand.is_writable ? kOutputBand : kPoison);
     std::memset(&image[operand.offset], kPoison, operand.size);
-    if (content != nullptr)
-      memory_.copy(TENON_COPY_TO_HOST, &image[operand.offset], *content, operand.size);
+    if (content != nullptr) fetch(*content, *operand.layout, &image[operand.offset]);
     operand.block = memory_.allocate(image.size());
     memory_.copy(TENON_COPY_TO_DEVICE, image.data(), {operand.block.get()}, image.size());
     return staged_.emplace_back(std::move(operand)).place();
+  }
+
+  void fetch(TenonMemory content, const TensorLayout& layout, uint8_t* to) const {
+    if (layout.is_dense) return memory_.copy(TENON_COPY_TO_HOST, to, content, layout.byte_size);
+    const Tensor dense = unwrap(Tensor::allocate(layout.dtype, layout.shape));
+    memory_.copy(TENON_COPY_TO_HOST, static_cast<uint8_t*>(dense.data()), content,
+                 layout.byte_size);
+    copy_elements(dense,
+                  unwrap(Tensor::borrow(layout.dtype, layout.shape, to, nullptr, layout.strides)));
   }
 
   static std::string find_damage(const Staged& operand, const Bytes& after) {
@@ -186,6 +204,31 @@ std::string run_guarded(const TenonDeviceType& device, const TenonKernel& kernel
                         const TenonCall& call, size_t scratch_size,
                         std::optional<int> overwritten_input) {
   return GuardedRun(device, call).run(kernel, scratch_size, overwritten_input.value_or(kNone));
+}
+
+std::string run_guarded_with_gaps(const TenonDeviceType& device, const TenonKernel& kernel,
+                                  const TenonCall& call) {
+  AlteredCall altered(call);
+  std::vector<Ints> strides(std::min(call.node->num_inputs, 64));
+  for (int i = 0; i < std::ssize(strides); ++i) {
+    TenonTensor* const tensor = altered.input(i);
+    if ((kernel.strided_inputs >> i & 1) == 0 || tensor == nullptr || tensor->is_constant != 0 ||
+        info(static_cast<DType>(tensor->dtype)).bits < 8)
+      continue;
+    strides[i] = strides_with_gaps(dims_of(*tensor));
+    tensor->strides = strides[i].data();
+  }
+  TenonBound bound{.struct_size = sizeof bound};
+  TenonError error{};
+  if (kernel.bind != nullptr)
+    check(plugin_status(kernel.bind(altered.get(), &bound, &error), error));
+  const absl::Cleanup destroy = [&] {
+    if (bound.destroy != nullptr) bound.destroy(bound.state);
+  };
+  TenonCall rebound = call;
+  rebound.node = altered.get()->node;
+  rebound.bound = bound.state;
+  return GuardedRun(device, rebound).run(kernel, bound.scratch_size, kNone);
 }
 
 }  // namespace tenon::conformance

@@ -19,4 +19,9 @@ std::string run_guarded(const TenonDeviceType& device, const TenonKernel& kernel
                         const TenonCall& call, size_t scratch_size,
                         std::optional<int> overwritten_input);
 
+// The same, with NaN in gaps along every axis of the kernel's `strided_inputs`. Since strides are
+// final from `bind` on, the kernel is bound anew.
+std::string run_guarded_with_gaps(const TenonDeviceType& device, const TenonKernel& kernel,
+                                  const TenonCall& call);
+
 }  // namespace tenon::conformance

@@ -9,6 +9,7 @@
 #include "core/devices/registry.h"
 #include "core/error.h"
 #include "frontends/conformance/guarded_run.h"
+#include "frontends/conformance/restore_probe.h"
 
 namespace tenon::conformance {
 namespace {
@@ -166,6 +167,7 @@ void Interposer::reset() {
   observations_.replays = 0;
   observations_.first_refusal.clear();
   observations_.overrun.clear();
+  observations_.bad_restore.clear();
   allocations_left_ = kNoLimit;
 }
 
@@ -202,6 +204,20 @@ TenonCode Interposer::accept(size_t position, const TenonCall* call, TenonError*
   return code;
 }
 
+TenonCode Interposer::prepare(size_t position, const TenonCall* call, TenonPrepared* prepared,
+                              TenonError* error) {
+  const RegisteredKernel& kernel = kernels_[position];
+  const TenonCode code = kernel.abi.prepare(call, prepared, error);
+  if (code != TENON_OK || !controls_.guarded || prepared->restorable_inputs == 0) return code;
+  const StatusOr<std::string> fault = catching([&] { return probe_restore(kernel.abi, *call); });
+  if (!fault.ok()) {
+    observations_.bad_restore = std::string(fault.status().message());
+  } else if (!fault->empty()) {
+    observations_.bad_restore = cat("the kernel '", kernel.name, "' ", *fault);
+  }
+  return code;
+}
+
 TenonCode Interposer::bind(size_t position, const TenonCall* call, TenonBound* bound,
                            TenonError* error) {
   const TenonCode code = kernels_[position].abi.bind(call, bound, error);
@@ -217,7 +233,9 @@ TenonCode Interposer::run(size_t position, const TenonCall* call, TenonError* er
   const Status status = catching([&] {
     const size_t scratch_size = kernel.bind != nullptr ? scratch_sizes_.at(call->node) : 0;
     const std::string overrun =
-        run_guarded(*chosen_, kernel, *call, scratch_size, controls_.overwritten_input);
+        controls_.with_gaps
+            ? run_guarded_with_gaps(*chosen_, kernel, *call)
+            : run_guarded(*chosen_, kernel, *call, scratch_size, controls_.overwritten_input);
     if (overrun.empty()) return;
     observations_.overrun = cat("the kernel '", kernels_[position].name, "' ", overrun);
     fail(StatusCode::kInternal, overrun);

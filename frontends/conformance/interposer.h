@@ -34,6 +34,8 @@ struct Controls {
   bool records = false;
   // When guarded: the input whose memory the first output is given, if they are alike.
   std::optional<int> overwritten_input;
+  // When guarded: the inputs that the kernel allows to have gaps are given some.
+  bool with_gaps = false;
 };
 
 // What has happened since the last `reset`.
@@ -42,6 +44,7 @@ struct Observations {
   std::atomic<int64_t> replays = 0;
   std::string first_refusal;
   std::string overrun;
+  std::string bad_restore;
 };
 
 class Interposer {
@@ -72,6 +75,8 @@ class Interposer {
 
   // What the core calls in place of the functions of the kernel at `position`.
   TenonCode accept(size_t position, const TenonCall* call, TenonError* error);
+  TenonCode prepare(size_t position, const TenonCall* call, TenonPrepared* prepared,
+                    TenonError* error);
   TenonCode bind(size_t position, const TenonCall* call, TenonBound* bound, TenonError* error);
   TenonCode run(size_t position, const TenonCall* call, TenonError* error);
 

@@ -30,10 +30,10 @@ const char* to_string(Outcome outcome) {
 }
 
 const char* to_string(FailureKind kind) {
-  constexpr std::array kNames = {"",        "wrong_result", "precision",    "special_values",
-                                 "overrun", "in_place",     "missed_fault", "ordering",
-                                 "race",    "determinism",  "allocation",   "leak",
-                                 "error",   "crash",        "hang"};
+  constexpr std::array kNames = {
+      "",           "wrong_result", "precision",    "special_values", "overrun", "in_place",
+      "gaps",       "restore",      "missed_fault", "ordering",       "race",    "determinism",
+      "allocation", "leak",         "error",        "crash",          "hang"};
   static_assert(kNames.size() == static_cast<size_t>(FailureKind::kHang) + 1);
   return kNames.at(static_cast<size_t>(kind));
 }

@@ -36,6 +36,8 @@ enum class FailureKind {
   kSpecialValues,
   kOverrun,
   kInPlace,
+  kGaps,
+  kRestore,
   kMissedFault,
   kOrdering,
   kRace,

@@ -55,7 +55,12 @@ class ResultCheck {
       fail_case(FailureKind::kPrecision, *difference, "; that is the error of about 3 digits, and ",
                 "the kernel reports ", *precision);
     }
-    if (is_small(sizes)) check_in_place(model, sample, *precision);
+    if (const std::string& fault = interposer().observations().bad_restore; !fault.empty())
+      fail_case(FailureKind::kRestore, describe(form_, draw), ": ", fault);
+    if (is_small(sizes)) {
+      check_in_place(model, sample, *precision);
+      check_gaps(model, sample, *precision);
+    }
     if (interposer().device_table().wait != nullptr) check_queued(model, sample, *precision);
     return true;
   }
@@ -74,6 +79,15 @@ class ResultCheck {
         fail_case(FailureKind::kInPlace, *difference, ", when the output overwrites input ", i);
       }
     }
+  }
+
+  void check_gaps(const Model& model, const Sample& sample, const std::string& precision) {
+    const std::optional<size_t> position = trial_.subject().kernel;
+    if (!position || interposer().kernels()[*position].abi.strided_inputs == 0) return;
+    controls().with_gaps = true;
+    const auto difference = trial_.mismatch(trial_.run(model, sample), sample, precision);
+    controls().with_gaps = false;
+    if (difference) fail_case(FailureKind::kGaps, *difference, ", when inputs have gaps");
   }
 
   // A guarded run waits after every copy and kernel. This one is as an application's.

@@ -88,18 +88,29 @@ float to_tf32(float value) {
 
 struct MatMul {
   static void accept(const Call& call) {
-    if (call.output().rank() != 2 || call.flag("transpose_a")) decline("only rows times a matrix");
+    if (call.output().rank() > 3 || call.input(1).rank() != 2 || call.flag("transpose_a"))
+      decline("only rows times a matrix");
   }
 
-  explicit MatMul(const Call& /*call*/) {
+  explicit MatMul(const Call& call) {
     if (has("leak")) lost = new std::array<char, 100>;
+    given = static_cast<const float*>(call.input(1).constant());
+    if (given != nullptr) weights.assign(given, given + call.input(1).size());
+  }
+
+  uint64_t restorable_inputs() const { return given != nullptr ? 1 << 1 : 0; }
+  void restore(int /*input*/, void* values) const {
+    auto* const out = static_cast<float*>(values);
+    std::copy_n(has("restores_from_host") ? given : weights.data(), weights.size(), out);
+    if (has("restores_no_sign") && out[0] == 0) out[0] = 0;
+    if (has("restores_too_much")) out[weights.size()] = 0;
   }
 
   Launch bind(const Call& call) const {
     const bool permitted = call.settings().tf32 != 0;
     const bool tf32 = permitted || has("tf32_when_forbidden") || (has("sticky_tf32") && had_tf32);
     had_tf32 = had_tf32 || permitted;
-    const int64_t depth = call.input(0).dim(1);
+    const int64_t depth = call.input(0).dim(-1);
     const bool transposed = call.flag("transpose_b") && !has("ignored_attribute");
     const char* precision = has("bfloat16_unasked") ? "bfloat16" : (permitted ? "tf32" : "");
     return {.run = [=](const Call& step) { run(step, transposed, tf32); },
@@ -109,24 +120,31 @@ struct MatMul {
 
   // The scratch holds one row of the left operand.
   static void run(const Call& call, bool transposed, bool tf32) {
-    enqueue(call, [=, a = call.input(0).data<float>(), b = call.input(1).data<float>(),
-                   out = call.output().data<float>(), row = static_cast<float*>(call.scratch()),
-                   rows = call.output().dim(0), columns = call.output().dim(1),
-                   depth = call.input(0).dim(1)] {
-      if (depth == 0 && has("empty_input")) return;
-      const auto rounded = [&](float value) { return tf32 ? to_tf32(value) : value; };
-      for (int64_t i = 0; i < rows; ++i) {
-        std::transform(a + i * depth, a + (i + 1) * depth, row, rounded);
-        for (int64_t j = 0; j < columns; ++j) {
-          float sum = 0;
-          for (int64_t k = 0; k < depth; ++k)
-            sum += row[k] * rounded(b[transposed ? j * depth + k : k * columns + j]);
-          out[i * columns + j] = sum;
-        }
-      }
-    });
+    const int64_t depth = call.input(0).dim(-1);
+    const tenon::plugin::Dims strides = call.input(0).strides();
+    const int64_t stride = has("ignored_strides") ? depth : strides[strides.size() - 2];
+    enqueue(call,
+            [=, a = call.input(0).data<float>(), b = call.input(1).data<float>(),
+             out = call.output().data<float>(), row = static_cast<float*>(call.scratch()),
+             rows = call.output().size() / call.output().dim(-1), columns = call.output().dim(-1),
+             height = call.output().dim(-2), batch_stride = strides[0]] {
+              if (depth == 0 && has("empty_input")) return;
+              const auto rounded = [&](float value) { return tf32 ? to_tf32(value) : value; };
+              for (int64_t i = 0; i < rows; ++i) {
+                const float* first = a + i / height * batch_stride + i % height * stride;
+                std::transform(first, first + depth, row, rounded);
+                for (int64_t j = 0; j < columns; ++j) {
+                  float sum = 0;
+                  for (int64_t k = 0; k < depth; ++k)
+                    sum += row[k] * rounded(b[transposed ? j * depth + k : k * columns + j]);
+                  out[i * columns + j] = sum;
+                }
+              }
+            });
   }
 
+  const float* given;
+  std::vector<float> weights;
   static inline void* volatile lost = nullptr;
   mutable std::atomic<bool> had_tf32 = false;
 };
@@ -300,7 +318,8 @@ TenonCode tenon_plugin_init(const TenonHost* host, TenonError* error) {
     registrar.add_function<run_relu, accept_nothing>({.op = "Abs", .name = "shy", .dtype = kFloat});
     registrar.add_kernel<MatMul>({.op = "MatMul",
                                   .dtype = kFloat,
-                                  .flags = TENON_KERNEL_EMPTY_INPUTS | TENON_KERNEL_USES_TF32});
+                                  .flags = TENON_KERNEL_EMPTY_INPUTS | TENON_KERNEL_USES_TF32,
+                                  .strided_inputs = 1});
     registrar.add_function<run_sum, accept_sum>({.op = "Reduce", .dtype = kFloat});
     registrar.add_function<run_gather, accept_gather>(
         {.op = "Gather", .dtype = kFloat, .flags = TENON_KERNEL_REPORTS_FAULTS});
