@@ -27,6 +27,7 @@ add_library(tenon_base OBJECT
   tensor.cc
   tensor_parts.cc
   tensor_text.cc
+  weight.cc
   devices/device.cc
   devices/device_name.cc
   devices/loader.cc
@@ -132,12 +133,14 @@ add_library(tenon SHARED
   runtime/profile.cc
   runtime/program.cc
   runtime/prologue.cc
+  runtime/restoring.cc
   runtime/runner.cc
   runtime/sequence_calls.cc
   runtime/settings.cc
   runtime/steady_loop.cc
   runtime/step_info.cc
   runtime/step_symbols.cc
+  runtime/unscaler.cc
   runtime/workspace.cc)
 target_link_libraries(tenon PUBLIC tenon_core_headers PRIVATE tenon_base tenon_internal absl::inlined_vector)
 

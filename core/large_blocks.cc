@@ -1,6 +1,7 @@
 #include "core/large_blocks.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <bit>
@@ -11,6 +12,9 @@ namespace tenon {
 namespace {
 
 constexpr size_t kMostIdleBytes = size_t{256} << 20;
+constexpr size_t kHugePage = size_t{2} << 20;
+// Below this, a call to the system costs more than the pages that malloc may hold on to.
+constexpr size_t kMinMapping = size_t{256} << 10;
 
 struct IdleBlock {
   void* address;
@@ -43,10 +47,25 @@ size_t mapped_size(size_t size) {
   return (size + step - 1) / step * step;
 }
 
+size_t page_size() { return static_cast<size_t>(sysconf(_SC_PAGESIZE)); }
+
+size_t distance_to_multiple(const void* address, size_t step) {
+  return -reinterpret_cast<uintptr_t>(address) % step;
+}
+
+// Older systems do not align a mapping for huge pages, so it is cut out of a longer one.
 void* map(size_t size) {
-  void* block = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (block == MAP_FAILED) return nullptr;
-  madvise(block, size, MADV_HUGEPAGE);
+  size += -size % page_size();
+  const size_t slack = size >= kHugePage ? kHugePage : 0;
+  void* const start =
+      mmap(nullptr, size + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (start == MAP_FAILED) return nullptr;
+  if (slack == 0) return start;
+  const size_t before = distance_to_multiple(start, kHugePage);
+  std::byte* const block = static_cast<std::byte*>(start) + before;
+  if (before > 0) munmap(start, before);
+  munmap(block + size, slack - before);
+  madvise(block, size / kHugePage * kHugePage, MADV_HUGEPAGE);
   return block;
 }
 
@@ -82,6 +101,23 @@ void give_back_large_block(void* block, size_t size) {
 
 void free_idle_large_blocks() {
   if (const std::unique_lock lock(idle().mutex, std::try_to_lock); lock) idle().shrink_to(0);
+}
+
+Block allocate_pages(size_t size) {
+  void* const block = size >= kMinMapping ? map(size) : nullptr;
+  if (block == nullptr) return allocate_host(size);
+  host_memory_counter().add(size);
+  return {block, [size](void* address) {
+            host_memory_counter().remove(size);
+            munmap(address, size);
+          }};
+}
+
+void discard_pages(void* address, size_t size) {
+  const size_t before = distance_to_multiple(address, page_size());
+  if (size < before) return;
+  madvise(static_cast<std::byte*>(address) + before, (size - before) / page_size() * page_size(),
+          MADV_DONTNEED);
 }
 
 }  // namespace tenon

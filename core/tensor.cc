@@ -6,6 +6,7 @@
 #include "core/devices/registry.h"
 #include "core/error.h"
 #include "core/tensor_parts.h"
+#include "core/weight.h"
 #include "tenon/config.h"
 
 namespace tenon {
@@ -160,8 +161,11 @@ StatusOr<Tensor> Tensor::to_host() const {
 
 void* Tensor::data() const {
   if (!storage_) return nullptr;
-  if (!storage_->residence) return storage_->data;
-  const StatusOr<void*> moved = catching([&] { return storage_->residence->move_to_host(); });
+  if (storage_->data != nullptr) return storage_->data;
+  Weight* const weight = weight_of(*this);
+  if (weight == nullptr && !storage_->residence) return nullptr;
+  const StatusOr<void*> moved = catching(
+      [&] { return weight != nullptr ? weight->pin() : storage_->residence->move_to_host(); });
   if (!moved.ok())
     log(LogLevel::kError, cat("cannot read ", type_string(*this), ": ", moved.status().message()));
   return moved.value_or(nullptr);

@@ -13,6 +13,7 @@ add_library(tenon_frontends SHARED
   mapped_file.cc
   rows.cc
   text_ops.cc
+  weight_loans.cc
   onnx/attention_rules.cc
   onnx/control_rules.cc
   onnx/convolution_rules.cc

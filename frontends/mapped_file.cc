@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <system_error>
 
@@ -40,6 +41,16 @@ MappedFile::MappedFile(const std::string& path) {
 
 MappedFile::~MappedFile() {
   if (size_ > 0) munmap(data_, size_);
+}
+
+void MappedFile::drop_pages(std::span<const std::byte> part) const {
+  // A fault brings in its neighbours too, up to a huge page of them.
+  constexpr size_t kReach = size_t{2} << 20;
+  auto* const start = static_cast<std::byte*>(data_);
+  const size_t offset = part.data() - start;
+  const size_t begin = offset / kReach * kReach;
+  const size_t end = std::min(size_, (offset + part.size() + kReach - 1) / kReach * kReach);
+  madvise(start + begin, end - begin, MADV_DONTNEED);
 }
 
 void refuse_common_mistakes(std::string_view contents) {

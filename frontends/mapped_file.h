@@ -17,6 +17,9 @@ class MappedFile {
   ~MappedFile();
 
   std::string_view contents() const { return {static_cast<const char*>(data_), size_}; }
+  // Takes the pages in and around a part of the contents out of the process's memory. Reading them
+  // brings them back.
+  void drop_pages(std::span<const std::byte> part) const;
 
  private:
   void* data_ = nullptr;

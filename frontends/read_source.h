@@ -9,7 +9,8 @@
 
 namespace tenon {
 
-// Throws the reason if the file is no model.
+// Throws the reason if the file is no model. The weights are plain tensors, so no device's results
+// rest on what another's kernels have made of them.
 std::shared_ptr<const Source> read_source(const std::string& path, const ModelPart& part = {});
 
 }  // namespace tenon

@@ -40,6 +40,7 @@ add_executable(runtime_tests
   core/runtime/plugin_ops_test.cc
   core/runtime/shapes_test.cc
   core/runtime/step_info_test.cc
+  core/runtime/weights_test.cc
   plugins/cpu_attention_test.cc
   plugins/cpu_layers_test.cc
   plugins/cpu_loops_test.cc

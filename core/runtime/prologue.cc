@@ -1,11 +1,15 @@
 #include "core/runtime/prologue.h"
 
 #include <algorithm>
+#include <cstring>
+#include <numeric>
 
 #include "core/error.h"
 #include "core/graph/analysis.h"
 #include "core/kernels/string_store.h"
+#include "core/large_blocks.h"
 #include "core/ops/op_def.h"
+#include "core/runtime/restoring.h"
 #include "core/tensor_parts.h"
 
 namespace tenon {
@@ -77,6 +81,66 @@ void find_alike_steps(const Plan& plan, Prologue& prologue) {
   }
 }
 
+bool can_restore(const TenonPrepared& kernel, size_t input) {
+  return kernel.restore != nullptr && input < 64 && (kernel.restorable_inputs >> input & 1) != 0;
+}
+
+Restore restorer_of(const std::shared_ptr<const PreparedKernel>& kernel, size_t input) {
+  return [kernel, input = static_cast<int32_t>(input)](void* values) {
+    TenonError error{};
+    const TenonCode code = kernel->abi().restore(kernel->state(), input, values, &error);
+    with_context([] { return "a kernel cannot give back its weights"; },
+                 [&] { check(plugin_status(code, error)); });
+  };
+}
+
+// The steps by the size of their constants. A weight is in memory twice while it is packed, and
+// that adds nothing to the peak if the large ones come while little else is there.
+std::vector<size_t> largest_first(const Plan& plan) {
+  std::vector<size_t> sizes;
+  for (const Step& step : plan.steps) {
+    size_t& size = sizes.emplace_back();
+    for (const int buffer : step.inputs) {
+      if (buffer != kNoBuffer && plan.buffers[buffer].kind == Buffer::kConstant)
+        size = std::max(size, static_size(plan.buffers[buffer].value));
+    }
+  }
+  std::vector<size_t> order(sizes.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(), [&](size_t step) { return sizes[step]; });
+  return order;
+}
+
+// Layers repeat, so the memory that one weight has passed through serves the next. Fresh pages
+// would take as long to touch as the weight takes to copy.
+class BlockPool : public std::enable_shared_from_this<BlockPool> {
+ public:
+  Block take(size_t size) {
+    if (size < kMinWeightBytes) return allocate_host(size);
+    const std::lock_guard lock(mutex_);
+    Block block;
+    if (const auto found = idle_.find(size); found != idle_.end()) {
+      block = idle_.extract(found).mapped();
+    } else {
+      idle_.clear();
+      block = allocate_pages(size);
+    }
+    return {block.get(), [block, size, weak = weak_from_this()](void* /*address*/) mutable {
+              if (const auto pool = weak.lock()) pool->give_back(size, block);
+              block = nullptr;  // this function lives as long as any weak pointer does
+            }};
+  }
+
+ private:
+  void give_back(size_t size, Block block) {
+    const std::lock_guard lock(mutex_);
+    idle_.emplace(size, std::move(block));
+  }
+
+  std::mutex mutex_;  // a weight shares its block with any thread that reads it
+  std::multimap<size_t, Block> idle_;
+};
+
 // Computes constants on demand, and lets go of each after its last reader, so that the folded and
 // the packed form of all weights are never in memory together.
 class PrologueRun {
@@ -97,21 +161,11 @@ class PrologueRun {
       if (buffer.kind == Buffer::kConstant) ++state(buffer.value).readers_left;
     }
     result_.blocks.resize(plan_.buffers.size());
-    for (const Step& step : plan_.steps) {
+    result_.kernels.resize(plan_.steps.size());
+    for (const size_t index : largest_first(plan_)) {
       stop_if_cancelled();
-      const auto& kernel =
-          result_.kernels.emplace_back(step.kind == Step::kKernel ? prepare(*step.node) : nullptr);
-      if (kernel && plan_.debugger.dumps()) dump(step, *kernel);
-      for (size_t i = 0; i < step.inputs.size(); ++i) {
-        if (step.inputs[i] == kNoBuffer) continue;
-        const Buffer& buffer = plan_.buffers[step.inputs[i]];
-        if (buffer.kind != Buffer::kConstant) continue;
-        if (!kernel || !kernel->has_copied(i)) {
-          result_.blocks[step.inputs[i]] =
-              buffer.memory == kHostMemory ? on_host(buffer.value) : on_device(buffer.value);
-        }
-        release(buffer.value);
-      }
+      supply(plan_.steps[index], result_.kernels[index]);
+      restorers_.forget_operands();
     }
     find_alike_steps(plan_, result_);
     return std::move(result_);
@@ -128,6 +182,22 @@ class PrologueRun {
 
   Entry& entry(const std::string& recipe) {
     return *result_.entries.emplace_back(cache_.entry(recipe));
+  }
+
+  // Gives the step its kernel, and the constants that the kernel does not hold itself.
+  void supply(const Step& step, std::shared_ptr<const PreparedKernel>& kernel) {
+    if (step.kind == Step::kKernel) kernel = prepare(*step.node);
+    if (kernel && plan_.debugger.dumps()) dump(step, *kernel);
+    for (size_t i = 0; i < step.inputs.size(); ++i) {
+      if (step.inputs[i] == kNoBuffer) continue;
+      const Buffer& buffer = plan_.buffers[step.inputs[i]];
+      if (buffer.kind != Buffer::kConstant) continue;
+      if (!kernel || !kernel->has_copied(i)) {
+        result_.blocks[step.inputs[i]] =
+            buffer.memory == kHostMemory ? kept_on_host(buffer.value) : on_device(buffer.value);
+      }
+      release(buffer.value);
+    }
   }
 
   // Views share their operand's state, so an operand is known by its identity and its own type.
@@ -176,6 +246,16 @@ class PrologueRun {
     state(value).entry->block = block;
   }
 
+  Block kept_on_host(Value value) {
+    if (Weight* const weight = weight_of(viewed(value))) return weight->keep();
+    Block block = on_host(value);
+    restorers_.offer(value, [block, size = static_size(value)](void* values) {
+      std::memcpy(values, block.get(), size);
+    });
+    return block;
+  }
+
+  // A weight may be in the loader's memory, so it is not for runs to keep.
   // Without recursion: a chain of constants may be as long as the graph.
   Block on_host(Value wanted) {
     Values stack = {viewed(wanted)};
@@ -185,6 +265,8 @@ class PrologueRun {
       const size_t depth = stack.size();
       if (is_ready(value)) {
         stack.pop_back();
+      } else if (Weight* const weight = weight_of(value)) {
+        state(value).held = weight->look([this](size_t size) { return pool_->take(size); });
       } else if (node.op->has(kBuiltIn)) {
         hold(value, is_guarantee(node) ? block_of(state(value).entry->guaranteed)
                                        : block_of(node.attr<Tensor>("value")));
@@ -200,14 +282,15 @@ class PrologueRun {
 
   void compute(const Node& node) {
     std::vector<TenonMemory> inputs;
+    std::vector<Block> operands;
     for (const Value input : node.inputs)
-      inputs.push_back({input ? state(input).held.get() : nullptr});
+      inputs.push_back({operands.emplace_back(input ? state(input).held : nullptr).get()});
     std::vector<TenonMemory> outputs;
     size_t total = 0;
     std::vector<Block> blocks;
     for (const Value output : node.outputs()) {
       total += static_size(output);
-      outputs.push_back({blocks.emplace_back(allocate_host(static_size(output))).get()});
+      outputs.push_back({blocks.emplace_back(pool_->take(static_size(output))).get()});
     }
     StringStore strings;
     if (total > 0) {
@@ -225,6 +308,7 @@ class PrologueRun {
       const Block& block = blocks[output.index()];
       hold(output, output.dtype() == DType::string ? with_own_strings(block, output) : block);
     }
+    restorers_.note(node, operands, blocks[0]);
     for (const Value input : node.inputs) {
       if (input) release(input);
     }
@@ -244,6 +328,10 @@ class PrologueRun {
       queue.copy(TENON_COPY_TO_DEVICE, source.get(), {block.get()}, static_size(value));
     });
     uploaded.block = block;
+    restorers_.offer(value, [device = plan_.device, block, size = static_size(value)](void* to) {
+      device->run_and_wait(
+          [&](Queue& queue) { queue.copy(TENON_COPY_TO_HOST, to, {block.get()}, size); });
+    });
     return block;
   }
 
@@ -295,6 +383,10 @@ class PrologueRun {
     settings.precision = permitted_precision(plan_, node);
     kernel = std::make_shared<PreparedKernel>(node, choice, constants, settings);
     shared.prepared = kernel;
+    for (size_t i = 0; i < constants.size(); ++i) {
+      if (constants[i] != nullptr && can_restore(kernel->abi(), i))
+        restorers_.offer(node.inputs[i], restorer_of(kernel, i));
+    }
     return kernel;
   }
 
@@ -303,6 +395,8 @@ class PrologueRun {
   ConstantCache& cache_;
   const TenonSettings& settings_;
   std::vector<Constant> constants_;  // by value id
+  std::shared_ptr<BlockPool> pool_ = std::make_shared<BlockPool>();
+  WeightRestorers restorers_;
   Prologue result_;
 };
 

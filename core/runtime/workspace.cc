@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/large_blocks.h"
+
 namespace tenon {
 
 void* Workspace::arena(size_t segment, Memory memory, size_t size) {
@@ -12,7 +14,7 @@ void* Workspace::arena(size_t segment, Memory memory, size_t size) {
     if (memory == kHostMemory) size = std::max(size, 2 * arena.size);
     if (memory == kDeviceMemory) device_arenas_ = std::make_shared<bool>();
     arena = {};  // the old block goes first, so that the two never add up
-    arena.block = memory == kHostMemory ? allocate_host(size) : device_.allocate(size);
+    arena.block = memory == kHostMemory ? allocate_pages(size) : device_.allocate(size);
     arena.size = size;
   }
   return arena.block.get();

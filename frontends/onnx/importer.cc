@@ -3,6 +3,7 @@
 #include <set>
 
 #include "core/ops/sequences.h"
+#include "frontends/onnx/lending.h"
 #include "frontends/onnx/link.h"
 #include "frontends/onnx/rules.h"
 #include "frontends/onnx/scope.h"
@@ -87,8 +88,10 @@ class OnnxSource final : public Source {
 
 }  // namespace
 
-std::shared_ptr<const Source> import_model(std::string_view bytes, const std::string& path) {
-  return std::make_shared<OnnxSource>(parse_model(bytes, path));
+std::shared_ptr<const Source> import_model(std::string_view bytes, const std::string& path,
+                                           WeightLoans* loans) {
+  return std::make_shared<OnnxSource>(loans != nullptr ? parse_model(bytes, path, *loans)
+                                                       : parse_model(bytes, path));
 }
 
 std::vector<std::string> supported_ops() {

@@ -8,11 +8,16 @@
 
 #include "core/graph/source.h"
 
+namespace tenon {
+class WeightLoans;
+}
+
 namespace tenon::onnx {
 
-// `bytes` are those of the file at `path`, and are not needed afterwards. The path
-// is empty, or ends in '/', for a model that has no file.
-std::shared_ptr<const Source> import_model(std::string_view bytes, const std::string& path);
+// `bytes` are those of the file at `path`, and only `loans`, which may be null, needs them
+// afterwards. The path is empty, or ends in '/', for a model that has no file.
+std::shared_ptr<const Source> import_model(std::string_view bytes, const std::string& path,
+                                           WeightLoans* loans);
 
 // The ops that have rules, sorted. Those of other domains are named as "com.microsoft.Attention".
 std::vector<std::string> supported_ops();

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <utility>
 
+#include "frontends/onnx/lending.h"
 #include "frontends/onnx/tensor_proto.h"
 #include "frontends/wire.h"
 #include "tenon/sequence.h"
@@ -17,6 +18,7 @@ enum { kFloat = 1, kInt = 2, kString = 3, kFloats = 6, kInts = 7, kStrings = 8 }
 // Where a message is: in which file, and inside how many subgraphs.
 struct Place {
   const std::string& path;
+  WeightLoans* loans;
   int depth = 0;
 };
 
@@ -182,11 +184,11 @@ std::pair<std::string, Attribute> parse_attribute(std::string_view bytes, const 
         value = in.text();
         break;
       case 5:
-        value = parse_tensor(in.bytes(), place.path).tensor;
+        value = parse_tensor(in.bytes(), place.path, place.loans).tensor;
         break;
       case 6:
         value = std::make_shared<const GraphProto>(
-            parse_graph(in.bytes(), {place.path, place.depth + 1}));
+            parse_graph(in.bytes(), {place.path, place.loans, place.depth + 1}));
         break;
       case 7:
         in.append_floats(floats);
@@ -273,7 +275,7 @@ GraphProto parse_graph(std::string_view bytes, const Place& place) {
         graph.nodes.push_back(parse_node(in.bytes(), place));
         break;
       case 5:
-        add(parse_tensor(in.bytes(), place.path));
+        add(parse_tensor(in.bytes(), place.path, place.loans));
         break;
       case 11:
         graph.inputs.push_back(parse_value_info(in.bytes()));
@@ -349,7 +351,7 @@ void parse_function(std::string_view bytes, const Place& place, ModelProto& mode
     invalid("the function '", name, "' is defined twice");
 }
 
-ModelProto parse_fields(std::string_view bytes, const std::string& path) {
+ModelProto parse_fields(std::string_view bytes, const Place& place) {
   ModelProto model;
   std::optional<std::string_view> graph;
   for (Message in(bytes); in.next();) {
@@ -373,7 +375,7 @@ ModelProto parse_fields(std::string_view bytes, const std::string& path) {
         model.metadata.insert(parse_entry(in.bytes()));
         break;
       case 25:
-        parse_function(in.bytes(), {path}, model);
+        parse_function(in.bytes(), place, model);
         break;
       default:
         in.skip();
@@ -381,14 +383,18 @@ ModelProto parse_fields(std::string_view bytes, const std::string& path) {
   }
   // The opsets follow the graph, so a file that is cut off between fields lacks them.
   if (!graph || model.opsets.empty()) throw protozero::end_of_buffer_exception();
-  model.graph = parse_graph(*graph, {path});
+  model.graph = parse_graph(*graph, place);
   return model;
 }
 
 }  // namespace
 
 ModelProto parse_model(std::string_view bytes, const std::string& path) {
-  return parsing("an ONNX model", [&] { return parse_fields(bytes, path); });
+  return parsing("an ONNX model", [&] { return parse_fields(bytes, {path, nullptr}); });
+}
+
+ModelProto parse_model(std::string_view bytes, const std::string& path, WeightLoans& loans) {
+  return parsing("an ONNX model", [&] { return parse_fields(bytes, {path, &loans}); });
 }
 
 // SequenceProto and OptionalProto both have their tensors in field 3, and sequences in field 5.

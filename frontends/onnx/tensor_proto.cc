@@ -7,6 +7,7 @@
 #include "absl/strings/numbers.h"
 #include "core/host_memory.h"
 #include "frontends/mapped_file.h"
+#include "frontends/weight_loans.h"
 #include "frontends/wire.h"
 
 namespace tenon::onnx {
@@ -97,7 +98,12 @@ fs::path external_path(const std::string& location, const fs::path& model) {
   return target;
 }
 
-Tensor read_external(Fields& fields, DType dtype, const std::string& path) {
+Tensor from_raw(DType dtype, const Ints& dims, std::string_view bytes, WeightLoans* loans) {
+  if (loans != nullptr) return loans->lend(dtype, dims, bytes);
+  return unwrap(Tensor::from_bytes(dtype, dims, as_bytes(bytes)));
+}
+
+Tensor read_external(Fields& fields, DType dtype, const std::string& path, WeightLoans* loans) {
   const auto number = [&](const char* key, uint64_t value) {
     const auto found = fields.external.find(key);
     if (found != fields.external.end() && !absl::SimpleAtoi(found->second, &value)) {
@@ -105,8 +111,10 @@ Tensor read_external(Fields& fields, DType dtype, const std::string& path) {
     }
     return value;
   };
-  const MappedFile file(external_path(fields.external["location"], path));
-  const std::string_view contents = file.contents();
+  const fs::path location = external_path(fields.external["location"], path);
+  std::optional<MappedFile> file;
+  const std::string_view contents =
+      loans != nullptr ? loans->map(location) : file.emplace(location).contents();
   const uint64_t offset = number("offset", 0);
   const uint64_t length = number("length", byte_size(dtype, fields.dims));
   if (contents.starts_with("version https://git-lfs")) refuse_common_mistakes(contents);
@@ -115,7 +123,7 @@ Tensor read_external(Fields& fields, DType dtype, const std::string& path) {
     fail(StatusCode::kDataLoss, "the file is cut short: it has ", contents.size(),
          " bytes, and the tensor needs ", length, " from ", offset, " on");
   }
-  return unwrap(Tensor::from_bytes(dtype, fields.dims, as_bytes(contents.substr(offset, length))));
+  return from_raw(dtype, fields.dims, contents.substr(offset, length), loans);
 }
 
 // The typed fields hold one number for each element, each half of a complex element, or each byte
@@ -135,24 +143,24 @@ std::string pack_typed(const Fields& fields, DType dtype) {
   return bytes;
 }
 
-Tensor make_tensor(Fields& fields, const std::string& path) {
+Tensor make_tensor(Fields& fields, const std::string& path, WeightLoans* loans) {
   if (fields.type == 0) fail(StatusCode::kDataLoss, "it has no element type");
   const DType dtype = to_dtype(fields.type);
   if (dtype == DType::string) return unwrap(Tensor::from_strings(fields.dims, fields.strings));
   if (fields.is_external) {
     return with_context([&] { return cat("external data '", fields.external["location"], "'"); },
-                        [&] { return read_external(fields, dtype, path); });
+                        [&] { return read_external(fields, dtype, path, loans); });
   }
-  if (fields.raw) return unwrap(Tensor::from_bytes(dtype, fields.dims, as_bytes(*fields.raw)));
+  if (fields.raw) return from_raw(dtype, fields.dims, *fields.raw, loans);
   return unwrap(Tensor::from_bytes(dtype, fields.dims, as_bytes(pack_typed(fields, dtype))));
 }
 
 }  // namespace
 
-NamedTensor parse_tensor(std::string_view bytes, const std::string& path) {
+NamedTensor parse_tensor(std::string_view bytes, const std::string& path, WeightLoans* loans) {
   Fields fields = read_fields(bytes);
   return {fields.name, with_context([&] { return cat("tensor '", fields.name, "'"); },
-                                    [&] { return make_tensor(fields, path); })};
+                                    [&] { return make_tensor(fields, path, loans); })};
 }
 
 DType to_dtype(int64_t onnx_type) {

@@ -6,6 +6,10 @@
 
 #include "tenon/tensor.h"
 
+namespace tenon {
+class WeightLoans;
+}
+
 namespace tenon::onnx {
 
 struct NamedTensor {
@@ -13,8 +17,9 @@ struct NamedTensor {
   Tensor tensor;
 };
 
-// `path` is that of the file which holds the message.
-NamedTensor parse_tensor(std::string_view bytes, const std::string& path);
+// `path` is that of the file which holds the message. Without `loans` the data is copied.
+NamedTensor parse_tensor(std::string_view bytes, const std::string& path,
+                         WeightLoans* loans = nullptr);
 
 // Throws UNIMPLEMENTED for a number that has no counterpart.
 DType to_dtype(int64_t onnx_type);

@@ -121,6 +121,10 @@ ModelOptions completed_options(const Source& source, ModelOptions options) {
   return ours != nullptr ? ours->completed(std::move(options)) : options;
 }
 
+void turn_variables_into_weights(const Source& source) {
+  if (const auto* const ours = dynamic_cast<const PartSource*>(&source)) ours->make_weights();
+}
+
 std::vector<std::string> supported_ops() {
   std::vector<std::string> names;
   for (const auto& [name, rule] : all_rules()) names.push_back(name);

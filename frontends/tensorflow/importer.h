@@ -28,6 +28,10 @@ Signature inspect_saved_model(const std::string& folder, const ModelPart& part);
 // `options`, with what they leave open set as the model asks, if it is one of TensorFlow's.
 ModelOptions completed_options(const Source& source, ModelOptions options);
 
+// Makes weights of the variables that the source only reads, if it is one of TensorFlow's. Nothing
+// may be using the source.
+void turn_variables_into_weights(const Source& source);
+
 // The ops that have rules, sorted.
 std::vector<std::string> supported_ops();
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/weight.h"
 #include "tenon/device.h"
 
 namespace tenon::tensorflow {
@@ -91,6 +92,10 @@ ModelOptions PartSource::completed(ModelOptions options) const {
     options.device = unwrap(find_device(*part_.devices.begin())).name;
   });
   return options;
+}
+
+void PartSource::make_weights() const {
+  for (const auto& [variable, value] : context_->constants) turn_into_weight(value);
 }
 
 bool PartSource::is_current(std::set<const Variable*>& unsteady) const {

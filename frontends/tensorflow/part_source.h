@@ -26,6 +26,9 @@ class PartSource final : public StatefulSource {
   // `options`, with what they leave open set as the graph asks: its device, and compilation.
   ModelOptions completed(ModelOptions options) const;
 
+  // See `turn_variables_into_weights`.
+  void make_weights() const;
+
   // Whether its constants are still the values of their variables. Those that were initialised and
   // have changed join `unsteady`.
   bool is_current(std::set<const Variable*>& unsteady) const;
