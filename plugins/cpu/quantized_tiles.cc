@@ -271,61 +271,96 @@ void multiply_channels(const CentredRows& rows, int64_t channels, const int8_t* 
 
 // NaN gives the code 0, as a cast does.
 template <typename T>
-HWY_INLINE void store_quantized(Vector y, float scale, int zero, T* out) {
+HWY_INLINE IntVector quantized(Vector y, float scale, int zero) {
   // Adding it rounds a small number to an integer, and leaves that in the lowest bits.
   constexpr float kRounder = 0x1.8p23F;
   Vector steps = hn::Div(y, all(scale));
-  steps = hn::IfThenElse(hn::Eq(steps, steps), steps, all(-zero));
+  // x86's Max gives its second operand for a NaN, which for unsigned codes is the right one.
+  if constexpr (std::is_signed_v<T> || HWY_TARGET != HWY_AVX2)
+    steps = hn::IfThenElse(hn::Eq(steps, steps), steps, all(-zero));
   steps = hn::Max(steps, all(std::numeric_limits<T>::min() - zero));
   steps = hn::Min(steps, all(std::numeric_limits<T>::max() - zero));
-  const IntVector codes = hn::Sub(hn::BitCast(Ints(), hn::Add(steps, all(kRounder))),
-                                  hn::Set(Ints(), std::bit_cast<int32_t>(kRounder) - zero));
-  const hn::Rebind<T, Floats> bytes;
+  return hn::Sub(hn::BitCast(Ints(), hn::Add(steps, all(kRounder))),
+                 hn::Set(Ints(), std::bit_cast<int32_t>(kRounder) - zero));
+}
+
+// These take fewer instructions than Highway's demotion.
+template <typename T>
+HWY_INLINE void store_codes(const std::array<IntVector, kVectors>& codes, T* out) {
 #if HWY_TARGET == HWY_AVX3
-  // One instruction, where Highway's demotion takes four. The form without a mask draws a warning.
-  hn::StoreU(hn::Vec128<T>{_mm512_maskz_cvtepi32_epi8(0xffff, codes.raw)}, bytes, out);
+  // The form without a mask draws a warning.
+  hn::StoreU(hn::Vec128<T>{_mm512_maskz_cvtepi32_epi8(0xffff, codes[0].raw)},
+             hn::Rebind<T, Floats>(), out);
+#elif HWY_TARGET == HWY_AVX2
+  const __m256i both = _mm256_packs_epi32(codes[0].raw, codes[1].raw);
+  const __m128i low = _mm256_castsi256_si128(both);
+  const __m128i high = _mm256_extracti128_si256(both, 1);
+  const __m128i bytes =
+      std::is_signed_v<T> ? _mm_packs_epi16(low, high) : _mm_packus_epi16(low, high);
+  _mm_storeu_si128(reinterpret_cast<__m128i*>(out), _mm_shuffle_epi32(bytes, 0b11011000));
 #else
-  hn::StoreU(hn::DemoteTo(bytes, codes), bytes, out);
+  const hn::Rebind<T, Floats> bytes;
+  for (int i = 0; i < kVectors; ++i)
+    hn::StoreU(hn::DemoteTo(bytes, codes[i]), bytes, out + i * kLanes);
 #endif
 }
 
-// The stage is a copy, so that no store can be taken to change it.
-template <typename T>
-void finish_as(const void* tile, const LastStage stage) {
-  for (int64_t column = 0; column < kTileColumns; column += kLanes) {
-    const Vector bias = load(stage.bias + column);
-    const Vector scales = stage.has_integer_sums ? load(stage.scales + column) : all(1);
-    const IntVector zeros = stage.row_sums ? load(stage.zeros + column) : hn::Zero(Ints());
+// The stage is a copy, so that no store can be taken to change it. A plain one only scales integer
+// sums and adds the bias, and has a loop without branches.
+template <typename T, bool kIsPlain>
+HWY_NOINLINE void finish_as(const void* tile, const LastStage stage) {
+  const bool has_integer_sums = kIsPlain || stage.has_integer_sums;
+  for (int64_t first = 0; first < kTileColumns; first += kVectors * kLanes) {
+    std::array<Vector, kVectors> bias;
+    std::array<Vector, kVectors> scales;
+    for (int i = 0; i < kVectors; ++i) {
+      bias[i] = load(stage.bias + first + i * kLanes);
+      scales[i] = has_integer_sums ? load(stage.scales + first + i * kLanes) : all(1);
+    }
     for (int64_t row = 0; row < stage.rows; ++row) {
-      T* const out = static_cast<T*>(stage.output) + row * stage.stride + column;
-      IntVector sums = load(static_cast<const int32_t*>(tile) + row * kTileColumns + column);
-      if (stage.row_sums != nullptr)
-        sums = hn::Sub(sums, hn::Mul(hn::Set(Ints(), stage.row_sums[row]), zeros));
-      if constexpr (std::is_same_v<T, int32_t>) {
-        store(sums, out);
-      } else {
-        Vector y = stage.has_integer_sums ? hn::Mul(hn::ConvertTo(Floats(), sums), scales)
-                                          : hn::BitCast(Floats(), sums);
-        y = hn::Add(y, bias);
-        if (stage.residual != nullptr)
-          y = hn::Add(y, load(stage.residual + row * stage.stride + column));
-        if (stage.activation.kind != Activation::kNone)
-          y = at_most(at_least(y, all(stage.activation.low)), all(stage.activation.high));
-        if constexpr (std::is_same_v<T, float>) {
-          store(y, out);
+      T* const out = static_cast<T*>(stage.output) + row * stage.stride;
+      [[maybe_unused]] std::array<IntVector, kVectors> codes;
+#pragma GCC unroll 2
+      for (int i = 0; i < kVectors; ++i) {
+        const int64_t column = first + i * kLanes;
+        IntVector sums = load(static_cast<const int32_t*>(tile) + row * kTileColumns + column);
+        if (!kIsPlain && stage.row_sums != nullptr)
+          sums = hn::Sub(sums,
+                         hn::Mul(hn::Set(Ints(), stage.row_sums[row]), load(stage.zeros + column)));
+        if constexpr (std::is_same_v<T, int32_t>) {
+          store(sums, out + column);
         } else {
-          store_quantized(y, stage.result_scale, stage.result_zero, out);
+          Vector y = has_integer_sums ? hn::Mul(hn::ConvertTo(Floats(), sums), scales[i])
+                                      : hn::BitCast(Floats(), sums);
+          y = hn::Add(y, bias[i]);
+          if (!kIsPlain && stage.residual != nullptr)
+            y = hn::Add(y, load(stage.residual + row * stage.stride + column));
+          if (!kIsPlain && stage.activation.kind != Activation::kNone)
+            y = at_most(at_least(y, all(stage.activation.low)), all(stage.activation.high));
+          if constexpr (std::is_same_v<T, float>) {
+            store(y, out + column);
+          } else {
+            codes[i] = quantized<T>(y, stage.result_scale, stage.result_zero);
+          }
         }
       }
+      if constexpr (sizeof(T) == 1) store_codes(codes, out + first);
     }
   }
+}
+
+template <typename T>
+void finish_as(const void* tile, const LastStage& stage) {
+  const bool is_plain = stage.has_integer_sums && stage.row_sums == nullptr &&
+                        stage.residual == nullptr && stage.activation.kind == Activation::kNone;
+  is_plain ? finish_as<T, true>(tile, stage) : finish_as<T, false>(tile, stage);
 }
 
 void finish(const void* tile, const LastStage& stage) {
   if (stage.dtype == TENON_DT_FLOAT) return finish_as<float>(tile, stage);
   if (stage.dtype == TENON_DT_INT8) return finish_as<int8_t>(tile, stage);
   if (stage.dtype == TENON_DT_UINT8) return finish_as<uint8_t>(tile, stage);
-  finish_as<int32_t>(tile, stage);
+  finish_as<int32_t, false>(tile, stage);
 }
 
 }  // namespace
