@@ -46,7 +46,8 @@ class Tenon:
         import tenon
 
         self.tenon = tenon
-        tenon.config.list_physical_devices("CPU")  # loads the plugin
+        with tenon.device("CPU"):  # loads the plugin; listing the devices would start every driver
+            pass
 
     def load(self, job: Job, _feeds: Sequence[Arrays]) -> Play:
         self.model = self.tenon.load(
