@@ -52,6 +52,8 @@ tenon_add_plugin(cpu
 target_include_directories(tenon_cpu SYSTEM PRIVATE "${TENON_DNNL_INCLUDE_DIR}")
 target_link_libraries(tenon_cpu PRIVATE
   tenon_internal "${TENON_DNNL_LIBRARY}" hwy::hwy OpenMP::OpenMP_CXX)
+# A release uses only Highway's headers, and its library is slow to start.
+target_link_options(tenon_cpu PRIVATE LINKER:--as-needed)
 set_source_files_properties(loops.cc plugin.cc PROPERTIES COMPILE_DEFINITIONS TENON_WITH_XLA=$<BOOL:${TENON_WITH_XLA}>)
 if(TENON_WITH_XLA)
   find_path(TENON_XBYAK_INCLUDE_DIR xbyak/xbyak.h REQUIRED)

@@ -1,7 +1,9 @@
 #include "plugins/cpu/instruction_set.h"
 
-#include <hwy/targets.h>
 #include <strings.h>
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
 
 #include <atomic>
 #include <string>
@@ -11,11 +13,21 @@
 namespace tenon::cpu {
 namespace {
 
-// Highway's AVX2 includes FMA and F16C, and its AVX3 is AVX-512 F, VL, BW and DQ.
+// What Highway's AVX2 and AVX3 builds may use. Its own library would tell, but calibrates a timer
+// for milliseconds when it is loaded.
 InstructionSet best_instruction_set() {
-  static const int64_t targets = hwy::SupportedTargets();
-  if ((targets & HWY_AVX3) != 0) return InstructionSet::kAvx512;
-  return (targets & HWY_AVX2) != 0 ? InstructionSet::kAvx2 : InstructionSet::kPortable;
+#ifdef __x86_64__
+  unsigned features = 0;
+  unsigned unused = 0;
+  __get_cpuid(1, &unused, &unused, &features, &unused);
+  const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+                        __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2") &&
+                        (features & bit_F16C) != 0;
+  const bool has_avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
+                          __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq");
+  if (has_avx2) return has_avx512 ? InstructionSet::kAvx512 : InstructionSet::kAvx2;
+#endif
+  return InstructionSet::kPortable;
 }
 
 std::atomic<InstructionSet>& chosen() {
