@@ -20,7 +20,9 @@ set_target_properties(tenon_python PROPERTIES
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/tenon" tenon/*.py)
 foreach(source ${sources})
   add_custom_command(OUTPUT "${package}/${source}" DEPENDS "tenon/${source}"
-    COMMAND "${CMAKE_COMMAND}" -E copy "${CMAKE_CURRENT_SOURCE_DIR}/tenon/${source}" "${package}/${source}")
+    COMMAND "${CMAKE_COMMAND}" -E copy "${CMAKE_CURRENT_SOURCE_DIR}/tenon/${source}" "${package}/${source}"
+    # As pip would, so that the build starts as quickly as an installed package.
+    COMMAND "${Python_EXECUTABLE}" -m py_compile "${package}/${source}")
   list(APPEND copies "${package}/${source}")
 endforeach()
 
