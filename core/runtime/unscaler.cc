@@ -1,8 +1,11 @@
 #include "core/runtime/unscaler.h"
 
+#include <algorithm>
+#include <array>
 #include <bit>
 #include <cfenv>
 #include <cstddef>
+#include <cstring>
 
 namespace tenon {
 namespace {
@@ -30,15 +33,35 @@ uint32_t guess(float product, float scale, uint32_t low) {
   return below + ((low - below) & 3);
 }
 
+// The loops over a chunk have a fixed length, so that they are vectorised. A byte has the low bits
+// of four weights that are a quarter of a chunk apart.
+constexpr int64_t kChunk = 256;
+constexpr int64_t kQuarter = kChunk / 4;
+using Chunk = std::array<float, kChunk>;
+
+int64_t size_of(const Channels& channels) {
+  return channels.outer * channels.count * channels.inner;
+}
+
+// Calls `visit(first, count, scales)` for each chunk, with a scale for each of its elements.
 template <typename Visit>
-void for_each_scale(const Channels& channels, const float* scales, const Visit& visit) {
+void for_each_chunk(const Channels& channels, const float* scales, const Visit& visit) {
   const DefaultFloatMode mode;
-  int64_t position = 0;
-  for (int64_t outer = 0; outer < channels.outer; ++outer) {
-    for (int64_t channel = 0; channel < channels.count; ++channel) {
-      const float scale = scales[channel];
-      for (int64_t inner = 0; inner < channels.inner; ++inner) visit(position++, scale);
+  Chunk spread{};
+  int64_t channel = 0;
+  int64_t inner = 0;
+  for (int64_t first = 0; first < size_of(channels); first += kChunk) {
+    const int64_t count = std::min(kChunk, size_of(channels) - first);
+    for (int64_t i = 0; i < count;) {
+      const int64_t run = std::min(count - i, channels.inner - inner);
+      std::fill_n(&spread[i], run, scales[channel]);
+      i += run;
+      inner += run;
+      if (inner < channels.inner) continue;
+      inner = 0;
+      if (++channel == channels.count) channel = 0;
     }
+    visit(first, count, spread);
   }
 }
 
@@ -47,26 +70,37 @@ void for_each_scale(const Channels& channels, const float* scales, const Visit& 
 Unscaler::Unscaler(Channels channels, const float* weights, const float* scales,
                    const float* products)
     : channels_(channels), scales_(scales, scales + channels.count) {
-  const int64_t size = channels.outer * channels.count * channels.inner;
   // They then take half of the weights' own memory.
-  const size_t most_exceptions = size * sizeof(float) / 2 / sizeof(Exception);
-  low_bits_.resize((size + 3) / 4);
-  uint8_t* const low_bits = low_bits_.data();
-  uint32_t recent = 0;
-  for_each_scale(channels, scales, [&](int64_t i, float scale) {
-    const uint32_t bits = bits_of(weights[i]);
-    recent = (i & 3) == 0 ? bits & 3 : recent | (bits & 3) << 2 * (i & 3);
-    low_bits[i >> 2] = static_cast<uint8_t>(recent);
-    if (guess(products[i], scale, bits) == bits) return;
-    is_usable_ = exceptions_.size() < most_exceptions;
-    if (is_usable_) exceptions_.push_back({i, bits});
+  const size_t most_exceptions = size_of(channels) * sizeof(float) / 2 / sizeof(Exception);
+  low_bits_.reserve(size_of(channels) / 4 + kQuarter);
+  std::array<uint32_t, kChunk> bits{};
+  Chunk scaled{};
+  for_each_chunk(channels, scales, [&](int64_t first, int64_t count, const Chunk& spread) {
+    std::memcpy(bits.data(), weights + first, count * sizeof(float));
+    std::memcpy(scaled.data(), products + first, count * sizeof(float));
+    std::array<uint8_t, kQuarter> low{};
+    for (int64_t i = 0; i < kQuarter; ++i) {
+      low[i] = (bits[i] & 3) | (bits[i + kQuarter] & 3) << 2 | (bits[i + 2 * kQuarter] & 3) << 4 |
+               (bits[i + 3 * kQuarter] & 3) << 6;
+    }
+    low_bits_.insert(low_bits_.end(), low.begin(), low.end());
+    const auto error_at = [&](int64_t i) { return guess(scaled[i], spread[i], bits[i]) ^ bits[i]; };
+    uint32_t errors = 0;
+    for (int64_t i = 0; i < kChunk; ++i) errors |= error_at(i);
+    for (int64_t i = 0; errors != 0 && is_usable_ && i < count; ++i) {
+      if (error_at(i) != 0) exceptions_.push_back({first + i, bits[i]});
+    }
+    is_usable_ = exceptions_.size() <= most_exceptions;
   });
   exceptions_.shrink_to_fit();
 }
 
 void Unscaler::undo(float* values) const {
-  for_each_scale(channels_, scales_.data(), [&](int64_t i, float scale) {
-    values[i] = std::bit_cast<float>(guess(values[i], scale, low_bits_[i >> 2] >> 2 * (i & 3)));
+  for_each_chunk(channels_, scales_.data(), [&](int64_t first, int64_t count, const Chunk& spread) {
+    for (int64_t i = 0; i < count; ++i) {
+      const uint32_t low = low_bits_[first / 4 + i % kQuarter] >> 2 * (i / kQuarter);
+      values[first + i] = std::bit_cast<float>(guess(values[first + i], spread[i], low));
+    }
   });
   for (const auto& [position, bits] : exceptions_) values[position] = std::bit_cast<float>(bits);
 }

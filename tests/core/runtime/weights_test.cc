@@ -207,6 +207,16 @@ TEST_F(Weights, ComeBackThroughAScalingThatLosesSome) {
   EXPECT_EQ(restores, 1);
 }
 
+TEST_F(Weights, ComeBackThroughAScalingOfRows) {
+  add({67, 75});
+  add({67, 1});
+  const Model model = load(R"(
+      input %x: float32[n, 67]  input %w: float32[67, 75]  input %s: float32[67, 1]
+      %scaled = Mul(%s, %w)  %y = MatMul(%x, %scaled)  return %y)");
+  EXPECT_EQ(held(), 0);
+  expect_same_bits();
+}
+
 TEST_F(Weights, StayIfAScalingLosesMost) {
   add({128, 64});
   add({128});
