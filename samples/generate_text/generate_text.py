@@ -87,10 +87,11 @@ def main() -> None:
         raise ValueError(f"the prompt has {len(prompt)} tokens; the model's limit is {context}")
 
     if options.onnx:
-        model = tenon.load(model_file(options.model, options.onnx), device)
+        model = tenon.load(model_file(options.model, options.onnx), device, grow_caches=True)
     else:
         weights = model_file(options.model, "model.safetensors").resolve()
-        model = tenon.load(llama.describe(config, weights), device, folder=weights.parent)
+        graph = llama.describe(config, weights)
+        model = tenon.load(graph, device, grow_caches=True, folder=weights.parent)
 
     stream = tokenizer.decode_stream(prompt, skip_special_tokens=True)
     limit = min(options.max_tokens, context - len(prompt))
