@@ -63,6 +63,7 @@ def main() -> None:
     parser.add_argument("--workers", type=int, default=2, help="default: %(default)s")
     parser.add_argument("--threads", type=int, default=1, help="for each worker")
     parser.add_argument("--gpus", type=float, default=0, help="that Ray reserves for each worker")
+    parser.add_argument("--block-rows", type=int, default=4096, help="a worker takes at a time")
     options = parser.parse_args()
     if options.destination.exists() and any(options.destination.iterdir()):
         raise FileExistsError(f"{options.destination} is not empty")
@@ -77,7 +78,8 @@ def main() -> None:
     types = dict(zip(rows.schema().names, rows.schema().types, strict=True))
     if types.get(options.column) not in (pa.string(), pa.large_string()):
         raise ValueError(f"'{options.column}' is not a column of text; there are {types}")
-    rows.map_batches(
+    # A block goes to one worker, and is what Ray does again if that dies. As read, it may be huge.
+    rows.repartition(target_num_rows_per_block=options.block_rows).map_batches(
         Embedder,
         fn_constructor_args=([ray.put(model), ray.put(tokenizer)], options.device, options.column),
         compute=ray.data.ActorPoolStrategy(size=options.workers),

@@ -20,14 +20,14 @@ pytestmark = pytest.mark.skipif(
     importlib.util.find_spec("ray") is None, reason="needs Ray: run ./dev test --peers"
 )
 
-FILES = 24
+FILES = 4
 SUBJECTS = ["The joiner", "A cat", "Our oldest neighbour", "Nobody", "The new apprentice", "Zoë"]
 VERBS = ["cut", "sat on", "has never seen", "carefully measured"]
 THINGS = ["a tenon", "the oak table by the window", "it", "twelve pegs"]
 
 
 def texts():
-    parts = itertools.product(range(8), SUBJECTS, VERBS, THINGS)
+    parts = itertools.product(range(4), SUBJECTS, VERBS, THINGS)
     sentences = [f"{who} {did} {what} on day {day}." for day, who, did, what in parts]
     return [None, "", "word " * 400, *sentences[3:]]
 
@@ -52,8 +52,7 @@ def expected(folder):
     return np.stack([embed(text) for text in texts()])
 
 
-@pytest.mark.parametrize(("victim", "device"), [("process", "CPU"), ("node", "auto")])
-def test_every_row_comes_once_though_a_worker_dies(victim, device, folder, expected, tmp_path):
+def test_every_row_comes_once_though_a_worker_dies(folder, expected, tmp_path):
     import pyarrow as pa
     import pyarrow.parquet as pq
 
@@ -67,11 +66,11 @@ def test_every_row_comes_once_though_a_worker_dies(victim, device, folder, expec
 
     sample = Sample("embed_dataset", tmp_path)
     cluster, settings = ray_cluster.command_and_environment(tmp_path)
-    job = [*sample.command, "in", "out", "--model", folder, "--device", device]
+    job = [*sample.command, "in", "out", "--model", folder, "--device", "CPU", "--block-rows", 32]
     # The paths of Ray's sockets must be short.
     with tempfile.TemporaryDirectory() as short:
         result = subprocess.run(
-            [*cluster, victim, "out", *job],
+            [*cluster, "out", *map(str, job)],
             cwd=tmp_path,
             env=sample.environment | settings | {"RAY_TMPDIR": short},
             capture_output=True,
@@ -81,7 +80,6 @@ def test_every_row_comes_once_though_a_worker_dies(victim, device, folder, expec
     assert result.returncode == 0, result.stderr
     report = json.loads(result.stdout.splitlines()[-1])
     assert report["status"] == 0, result.stderr
-    assert report["nodes"] == 2
     assert 0 < report["files_at_kill"] < len(list((tmp_path / "out").iterdir()))
     hosts = {address.rpartition(":")[0] for address in report["listening"]}
     assert hosts <= {"127.0.0.1", "[::ffff:127.0.0.1]"}

@@ -1,7 +1,7 @@
 """A Ray cluster of a head and two workers that talks to nothing but loopback.
 
-Run as a script, it runs a command against that cluster, kills a worker once the first rows are
-written, and prints what happened as JSON. `command_and_environment` says how to start it.
+Run as a script, it runs a command against that cluster, kills a worker in the middle of a
+batch, and prints what happened as JSON. `command_and_environment` says how to start it.
 """
 
 import json
@@ -22,6 +22,9 @@ SETTINGS = {
     # On any system, this has Ray take 127.0.0.1 rather than find its route to a public address.
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
     "RAY_enable_metrics_collection": "0",
+    # These two save starting processes that the job never uses.
+    "RAY_enable_worker_prestart": "0",
+    "RAY_prestart_worker_first_driver": "0",
 }
 
 
@@ -46,8 +49,18 @@ def start_cluster():
         "object_store_memory": 400 << 20,
     }
     cluster = Cluster()
-    cluster.add_node(num_cpus=0, no_monitor=True, **node)
-    workers = [cluster.add_node(num_cpus=2, **node) for _ in range(2)]
+
+    # A node gives up if its agents are slow to start, as on a busy machine.
+    def add_node(tries=4, **own):
+        try:
+            return cluster.add_node(**node, **own)
+        except Exception as error:
+            if tries == 1 or "timed out during startup" not in str(error):
+                raise
+            return add_node(tries - 1, **own)
+
+    add_node(num_cpus=0, no_monitor=True)
+    workers = [add_node(num_cpus=3) for _ in range(2)]
     cluster.connect()
     return cluster, {worker.node_id: worker for worker in workers}
 
@@ -59,7 +72,21 @@ def embedders():
     return [actor for actor in alive if "Embedder" in actor["ActorClassName"]]
 
 
-def main(victim, destination, *command):
+def freeze_in_a_batch(actor):
+    """Stops the actor if it has rows in hand, so that the job cannot end without them."""
+
+    def is_busy():
+        return b".submit" in Path(f"/proc/{actor['Pid']}/cmdline").read_bytes()
+
+    if is_busy():
+        os.kill(actor["Pid"], signal.SIGSTOP)
+        if is_busy():
+            return True
+        os.kill(actor["Pid"], signal.SIGCONT)
+    return False
+
+
+def main(destination, *command):
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
     cluster, workers = start_cluster()
     job = subprocess.Popen([*command, "--address", cluster.address], stdout=sys.stderr)
@@ -67,24 +94,23 @@ def main(victim, destination, *command):
     def written():
         return len(list(Path(destination).glob("*.parquet")))
 
-    while job.poll() is None and not (written() and len(embedders()) == 2):
-        time.sleep(0.02)
-    if job.poll() is not None:
-        sys.exit("the job ended before a worker could be killed")
-    actors = embedders()
-    nodes = [actor["Address"]["NodeID"] for actor in actors]
-    os.kill(actors[0]["Pid"], signal.SIGKILL)
-    files_at_kill = written()
-    if victim == "node":
-        cluster.remove_node(workers[nodes[0]], allow_graceful=False)
+    # With one worker frozen, whatever is written next comes from the other.
+    victim, nodes = None, set()
+    while not (victim and len(nodes) == 2 and written()):
+        if job.poll() is not None:
+            sys.exit("the job ended before a worker could be killed")
+        actors = embedders()
+        nodes |= {actor["Address"]["NodeID"] for actor in actors}
+        victim = victim or next(filter(freeze_in_a_batch, actors), None)
+        time.sleep(0.05)
     sockets = subprocess.check_output(["ss", "--listening", "--tcp", "-nH"], text=True)
     report = {
-        "nodes": len(set(nodes)),
-        "files_at_kill": files_at_kill,
+        "files_at_kill": written(),
         "listening": [line.split()[3] for line in sockets.splitlines()],
-        "status": job.wait(),
     }
-    print(json.dumps(report), flush=True)
+    os.kill(victim["Pid"], signal.SIGKILL)
+    cluster.remove_node(workers[victim["Address"]["NodeID"]], allow_graceful=False)
+    print(json.dumps(report | {"status": job.wait()}), flush=True)
 
 
 if __name__ == "__main__":
