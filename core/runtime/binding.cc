@@ -352,10 +352,8 @@ std::variant<std::shared_ptr<const BoundSegment>, Miss> bind_segment(
   bound->segment = &segment;
   bound->settings = settings;
   bound->symbols = std::move(symbols);
-  if (earlier != nullptr) {
-    bound->step_symbols = earlier->step_symbols ? earlier->step_symbols
-                                                : std::make_shared<StepSymbols>(plan, segment);
-  }
+  bound->step_symbols =
+      earlier != nullptr ? earlier->step_symbols : std::make_shared<StepSymbols>(plan, segment);
   if (std::optional<Miss> miss =
           Binder(plan, prologue, segment, settings, loans, earlier, *bound).run())
     return *miss;

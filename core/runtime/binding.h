@@ -43,7 +43,7 @@ struct BoundSegment {
   const Segment* segment = nullptr;
   Settings settings;
   SymbolValues symbols;
-  // Made for a segment's second binding, and handed on to the later ones.
+  // Made for a segment's first binding, and handed on to the later ones.
   std::shared_ptr<const StepSymbols> step_symbols;
   // From the segment's first step and first buffer on.
   std::vector<BoundStep> steps;

@@ -5,47 +5,67 @@
 namespace tenon {
 namespace {
 
-StepSymbols::Set bit_of(size_t position) {
-  return StepSymbols::Set{1} << std::min<size_t>(position, 63);
-}
+using Set = StepSymbols::Set;
 
-void collect(const Shape& dims, std::set<std::string>& names) {
-  for (const Dim& dim : dims) dim.collect_symbols(names);
-}
+Set bit_of(size_t position) { return Set{1} << std::min<size_t>(position, 63); }
 
-void collect(const Node& node, std::set<std::string>& names) {
-  for (const Value input : node.inputs) {
-    if (input) collect(input.shape(), names);
+// Finds the symbols of things, and adds those that are new to `names`.
+class Finder {
+ public:
+  explicit Finder(std::vector<std::string>& names) : names_(names) {}
+
+  // All that a kernel is told when it is bound.
+  Set in_kernel(const Node& node, const KernelChoice& choice) {
+    Set set = in_node(node);
+    if (choice.loop) set |= in_dims(choice.loop->params());
+    if (!choice.partition) return set;
+    for (const Partition::Member& member : choice.partition->members) set |= in_node(*member.node);
+    return set;
   }
-  for (const TensorType& type : node.types) collect(type.shape, names);
-  for (const auto& [name, value] : node.attrs) {
-    if (const auto* dims = std::get_if<Shape>(&value)) collect(*dims, names);
-  }
-}
 
-// All that a kernel is told when it is bound.
-std::set<std::string> symbols_of_kernel(const Node& node, const KernelChoice& choice) {
-  std::set<std::string> names;
-  collect(node, names);
-  if (choice.loop) collect(choice.loop->params(), names);
-  if (!choice.partition) return names;
-  for (const Partition::Member& member : choice.partition->members) collect(*member.node, names);
-  return names;
-}
+ private:
+  Set in_node(const Node& node) {
+    Set set = 0;
+    for (const Value input : node.inputs) set |= input ? in_dims(input.shape()) : 0;
+    for (const TensorType& type : node.types) set |= in_dims(type.shape);
+    for (const auto& [name, value] : node.attrs) {
+      if (const auto* dims = std::get_if<Shape>(&value)) set |= in_dims(*dims);
+    }
+    return set;
+  }
+
+  Set in_dims(const Shape& dims) {
+    Set set = 0;
+    for (const Dim& dim : dims) {
+      if (const std::string* name = dim.as_symbol()) {
+        set |= named(*name);
+      } else if (!dim.is_constant()) {
+        std::set<std::string> names;
+        dim.collect_symbols(names);
+        for (const std::string& other : names) set |= named(other);
+      }
+    }
+    return set;
+  }
+
+  Set named(const std::string& name) {
+    const size_t position = std::ranges::find(names_, name) - names_.begin();
+    if (position == names_.size()) names_.push_back(name);
+    return bit_of(position);
+  }
+
+  std::vector<std::string>& names_;
+};
 
 }  // namespace
 
 StepSymbols::StepSymbols(const Plan& plan, const Segment& segment) {
+  Finder finder(names_);
   for (int index = segment.first_step; index < segment.end_step; ++index) {
     const Step& step = plan.steps[index];
-    Set& set = steps_.emplace_back();
-    if (step.kind != Step::kKernel) continue;
-    for (const std::string& name :
-         symbols_of_kernel(*step.node, plan.assignment(*step.node).choice)) {
-      const size_t position = std::ranges::find(names_, name) - names_.begin();
-      if (position == names_.size()) names_.push_back(name);
-      set |= bit_of(position);
-    }
+    steps_.push_back(step.kind == Step::kKernel
+                         ? finder.in_kernel(*step.node, plan.assignment(*step.node).choice)
+                         : 0);
   }
 }
 
