@@ -64,6 +64,12 @@ Value import_slice(OnnxNode& node) {
     const auto [first, distance] = slice_span(start, end, size, step > 0);
     firsts[axes[i]] = min(first, size);
     sizes[axes[i]] = max(ceil_div(distance, std::abs(step)), 0);
+    // x[-1:] has one element unless x is empty. Left as min(size, 1), it would be assumed equal to
+    // what it is broadcast against, and each new size would be traced again.
+    if (start.index == -1 && sizes[axes[i]].upper_bound() == 1 &&
+        node.graph().assume_equal(sizes[axes[i]], 1)) {
+      sizes[axes[i]] = 1;
+    }
     // A step that is never taken may be too large to multiply by a stride.
     steps[axes[i]] = sizes[axes[i]].upper_bound() > 1 ? step : 1;
   }

@@ -33,6 +33,18 @@ def test_a_slice_from_the_back_by_a_size(tenon):
     check(tenon, graph, {"x": sample(3)})
 
 
+def test_the_last_row_is_broadcast_without_a_trace_for_each_size(tenon):
+    graph = """(float[N, 2] x) => (float[N, 2] y)
+        <int64[1] last = {-1}, int64[1] far = {9223372036854775807}> {
+        tail = Slice(x, last, far)  y = Div(x, tail) }"""
+    assert (
+        tenon.json("explain", tenon.save(graph), "--jit", "off")["steps"][0]["result"]
+        == "float32[1, 2]"
+    )
+    for rows in (3, 1, 0):
+        check(tenon, graph, {"x": sample(rows, 2)})
+
+
 def test_dimensions_that_can_broadcast_only_if_one_is_one(tenon):
     graph = """(float[N] x) => (float[?] y) <float[3] c = {1, 2, 3}> {
         longer = Concat<axis=0>(x, c)  y = Add(longer, x) }"""
