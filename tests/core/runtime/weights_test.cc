@@ -108,7 +108,7 @@ class Weights : public testing::Test {
     }
     host_memory_counter().reset_peak();
     before_ = host_memory_info().current;
-    const Model model =
+    Model model =
         unwrap(Model::create(std::make_shared<WithConstants>(text, weights_),
                              {.device = device, .fallback = Fallback::kAllow, .optimize = false}));
     for (const Tensor& tensor : weights_) {
