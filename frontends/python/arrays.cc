@@ -121,6 +121,14 @@ struct KnownView {
 };
 auto* const known_views = new std::unordered_map<PyObject*, KnownView>;
 
+// In units of which an element has `scale`. NumPy makes up the stride of an axis of one element.
+bool has_strides(const Tensor& tensor, const int64_t* strides, int64_t scale) {
+  for (size_t axis = 0; axis < tensor.shape().size(); ++axis) {
+    if (tensor.shape()[axis] != 1 && tensor.strides()[axis] * scale != strides[axis]) return false;
+  }
+  return true;
+}
+
 Tensor earlier_view(nb::handle source) {
   const auto found = known_views->find(source.ptr());
   if (found == known_views->end()) return {};
@@ -235,12 +243,10 @@ Tensor known_array(nb::handle array) {
     PyErr_Clear();
     return {};
   }
-  const auto in_bytes = [&](int64_t stride) { return stride * buffer.itemsize; };
-  const bool is_same =
-      buffer.buf == earlier.data() && buffer_dtype(buffer) == earlier.dtype() &&
-      (buffer.readonly != 0) == earlier.is_read_only() &&
-      std::ranges::equal(earlier.shape(), std::span(buffer.shape, buffer.ndim)) &&
-      std::ranges::equal(earlier.strides(), std::span(buffer.strides, buffer.ndim), {}, in_bytes);
+  const bool is_same = buffer.buf == earlier.data() && buffer_dtype(buffer) == earlier.dtype() &&
+                       (buffer.readonly != 0) == earlier.is_read_only() &&
+                       std::ranges::equal(earlier.shape(), std::span(buffer.shape, buffer.ndim)) &&
+                       has_strides(earlier, buffer.strides, buffer.itemsize);
   PyBuffer_Release(&buffer);
   return is_same ? earlier : Tensor();
 }
@@ -251,7 +257,7 @@ Tensor known_by_owner(nb::handle source, const Tensor& view) {
   PyObject* const key = source.ptr();
   Tensor earlier = earlier_view(source);
   if (earlier && location_of(earlier) == location_of(view) && earlier.dtype() == view.dtype() &&
-      earlier.shape() == view.shape() && earlier.strides() == view.strides() &&
+      earlier.shape() == view.shape() && has_strides(earlier, view.strides().data(), 1) &&
       earlier.is_read_only() == view.is_read_only()) {
     return earlier;
   }

@@ -22,8 +22,9 @@ struct Activation {
   float high = INFINITY;
 };
 
-// In place, on `rows` runs of `count` values that start `stride` apart.
-void activate(const Activation& activation, float* values, int64_t count, int64_t rows = 1,
-              int64_t stride = 0);
+// In place, on `rows` runs of `count` values that start `stride` apart. A clamp is left to the
+// caller, who has the values in registers.
+void activate(const Activation& activation, float* values, int64_t count, int64_t rows,
+              int64_t stride);
 
 }  // namespace tenon::cpu

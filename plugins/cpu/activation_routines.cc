@@ -107,8 +107,6 @@ void apply(float* values, int64_t count, int64_t rows, int64_t stride) {
 void activate_rows(const Activation& activation, float* values, int64_t count, int64_t rows,
                    int64_t stride) {
   switch (activation.kind) {
-    case Activation::kNone:
-      return;
     case Activation::kGelu:
       return apply<gelu>(values, count, rows, stride);
     case Activation::kGeluTanh:
@@ -123,15 +121,10 @@ void activate_rows(const Activation& activation, float* values, int64_t count, i
         find_vector_routine(TENON_LOOP_TANH)(&operand, values + row * stride, count);
       }
       return;
+    case Activation::kNone:
     case Activation::kRelu:
     case Activation::kClip:
-      for (int64_t row = 0; row < rows; ++row) {
-        for (int64_t i = 0; i < count; i += kLanes) {
-          float* const place = values + row * stride + i;
-          const Vector x = load(place, count - i);
-          store(at_most(at_least(x, all(activation.low)), all(activation.high)), place, count - i);
-        }
-      }
+      return;
   }
 }
 

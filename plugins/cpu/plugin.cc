@@ -50,8 +50,9 @@ TenonCode describe(void* /*user_data*/, int32_t index, TenonDeviceInfo* info, Te
         .flag("bfloat16_products", has_bfloat16())
         .flag("determinism", true)
         // oneDNN's Relu, Clip and max drop NaN, and keeping it would take another pass over the
-        // tensor. Winograd's transforms subtract an infinity from itself.
-        .text("assumes_finite", "FusedConv, FusedMatMul, MaxPool, winograd")
+        // tensor. Winograd's transforms subtract an infinity from itself. A depthwise filter
+        // skips the padding.
+        .text("assumes_finite", "FusedConv, FusedMatMul, MaxPool, depthwise, winograd")
         .describe(processor_name(), info);
     info->preference = 100;
   });

@@ -32,6 +32,24 @@ TENON_AVX2 int32_t sum_of_lanes(__m256i lanes) {
   return _mm_cvtsi128_si32(_mm_add_epi32(half, _mm_shuffle_epi32(half, 0b10110001)));
 }
 
+// Whether half or more of the elements that are not 0 would keep under ten bits. The largest may
+// meet a weight of 0, and the sum is then made of those alone.
+TENON_AVX2 bool is_dwarfed(const float* x, int64_t words, float largest) {
+  const __m256 bound = _mm256_set1_ps(largest * 0x1p-12F);
+  int small = 0;
+  int present = 0;
+  for (int64_t word = 0; word < words; ++word) {
+    const __m256 size =
+        _mm256_andnot_ps(_mm256_set1_ps(-0.0F), _mm256_loadu_ps(x + word * kDigitWord));
+    const unsigned are_present =
+        _mm256_movemask_ps(_mm256_cmp_ps(size, _mm256_setzero_ps(), _CMP_GT_OQ));
+    present += std::popcount(are_present);
+    small +=
+        std::popcount(are_present & _mm256_movemask_ps(_mm256_cmp_ps(size, bound, _CMP_LT_OQ)));
+  }
+  return small > 0 && 2 * small >= present;
+}
+
 TENON_AVX2 bool split_run(const float* x, int64_t words, DigitRun& run) {
   // As integers, magnitudes keep their order and NaN is the largest.
   __m256i magnitudes = _mm256_setzero_si256();
@@ -42,6 +60,7 @@ TENON_AVX2 bool split_run(const float* x, int64_t words, DigitRun& run) {
   const int32_t largest_bits = largest_lane(magnitudes);
   const auto largest = std::bit_cast<float>(largest_bits);
   if (!std::isfinite(largest) || (largest_bits != 0 && largest < kSmallestRun)) return false;
+  if (is_dwarfed(x, words, largest)) return false;
   const int32_t exponent = largest_bits == 0 ? 127 : (largest_bits >> 23) - kUnitBits;
   run.unit = std::bit_cast<float>(exponent << 23);
   const __m256 per_unit = _mm256_set1_ps(std::bit_cast<float>((254 - exponent) << 23));

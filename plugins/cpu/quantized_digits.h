@@ -3,7 +3,7 @@
 // Turning each code into a float takes longer than fetching it. So each run of a row is written in
 // fixed point instead, as three signed bytes for each element, and the instruction that multiplies
 // bytes takes 32 codes at a time. The sums are exact. An element is rounded by at most 2^-22 of the
-// largest in its run, which is about what a sum in float32 would lose.
+// largest in its run.
 #pragma once
 
 #include <array>

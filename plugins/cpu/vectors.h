@@ -9,10 +9,12 @@
 
 #include <hwy/highway.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 
 // A short loop of known length, whose vectors are to stay in registers.
+// NOLINTNEXTLINE(bugprone-macro-parentheses): `i` is declared here
 #define TENON_UNROLLED(i, count) _Pragma("GCC unroll 8") for (int i = 0; (i) < (count); ++(i))
 
 HWY_BEFORE_NAMESPACE();
@@ -22,6 +24,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 using Floats = hn::CappedTag<float, 16>;
 using Vector = hn::Vec<Floats>;
 inline constexpr int64_t kLanes = hn::MaxLanes(Floats());
+inline constexpr bool kIsX86 = HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3;
 
 HWY_INLINE Vector all(float value) { return hn::Set(Floats(), value); }
 HWY_INLINE Vector load(const float* from) { return hn::LoadU(Floats(), from); }
@@ -29,11 +32,18 @@ HWY_INLINE void store(Vector value, float* to) { hn::StoreU(value, Floats(), to)
 
 // These touch only the first `count` floats.
 HWY_INLINE Vector load(const float* from, int64_t count) {
-  return count >= kLanes ? load(from) : hn::MaskedLoad(hn::FirstN(Floats(), count), Floats(), from);
+  if (count >= kLanes) return load(from);
+  if constexpr (kIsX86) return hn::MaskedLoad(hn::FirstN(Floats(), count), Floats(), from);
+  std::array<float, kLanes> lanes{};
+  std::copy_n(from, count, lanes.data());
+  return load(lanes.data());
 }
 HWY_INLINE void store(Vector value, float* to, int64_t count) {
   if (count >= kLanes) return store(value, to);
-  hn::BlendedStore(value, hn::FirstN(Floats(), count), Floats(), to);
+  if constexpr (kIsX86) return hn::BlendedStore(value, hn::FirstN(Floats(), count), Floats(), to);
+  std::array<float, kLanes> lanes;
+  store(value, lanes.data());
+  std::copy_n(lanes.data(), count, to);
 }
 
 // Fetches a cache line that is about to be written. Taking one from another core can be as slow as
@@ -47,7 +57,6 @@ HWY_INLINE void claim(const float* place) {
 }
 
 // A NaN stays. x86's Min and Max give their second operand if either is one.
-inline constexpr bool kIsX86 = HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3;
 HWY_INLINE Vector at_least(Vector x, Vector low) {
   return kIsX86 ? hn::Max(low, x) : hn::IfThenElse(hn::Lt(x, low), low, x);
 }

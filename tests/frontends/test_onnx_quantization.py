@@ -302,6 +302,16 @@ def test_4_bit_products_keep_the_range_and_accuracy_of_float32(block, tenon):
     check(tenon, nodes, {"x": x}, {"w": packed, "s": scale, "z": zero}, expected, compare)
 
 
+@pytest.mark.parametrize("outlier", [1e4, 1e7])
+def test_an_outlier_that_meets_a_weight_of_zero_costs_nothing(outlier, tenon):
+    x = np.full((1, 32), 0.3, np.float32)
+    x[0, 0] = outlier
+    packed = np.full((1, 1, 16), 0x99, np.uint8)  # 1, given the zero point of 8
+    packed[0, 0, 0] = 0x98
+    nodes = "y = com.microsoft.MatMulNBits<K=32, N=1, block_size=32>(x, w, s)"
+    check(tenon, nodes, {"x": x}, {"w": packed, "s": np.float32([1])}, np.float32([[9.3]]))
+
+
 @pytest.mark.parametrize(
     ("dtype", "table", "attributes", "blocks", "zeros"),
     [

@@ -192,6 +192,25 @@ TEST_P(CpuProducts, WinogradGivesWayOnSmallImages) {
   }
 }
 
+// Near the size at which Winograd starts to gain, and at sizes that the threads cut differently.
+TEST(CpuProductsOnThreads, GiveTheSameBits) {
+  const std::string text = R"(
+      input %x: float32[1, h, w, 32]  input %w: float32[32, 32, 3, 3]
+      %y = Conv(%x, %w) {strides = [1, 1], dilations = [1, 1], low = [1, 1], high = [1, 1]}
+      return %y)";
+  const Model one = model_of(text, {.device = "CPU", .const_inputs = {"w"}, .threads = 1});
+  const Model two = model_of(text, {.device = "CPU", .const_inputs = {"w"}, .threads = 2});
+  if (to_string(unwrap(find_device("CPU")).capabilities.at("instruction_set")) == "portable")
+    GTEST_SKIP() << "oneDNN does these";
+  std::mt19937 random(0);
+  const Tensor weights = random_tensor(DType::float32, {32, 32, 3, 3}, random);
+  for (const auto& [height, width] : {std::pair(1, 300), {2, 7}, {5, 5}, {31, 29}}) {
+    const std::vector inputs = {random_tensor(DType::float32, {1, height, width, 32}, random),
+                                weights};
+    EXPECT_TRUE(is_close(run(two, inputs), run(one, inputs), 0)) << height << "x" << width;
+  }
+}
+
 // The sums of a deep product pass through the output, where the residual may be.
 TEST_P(CpuProducts, DeepMatMuls) {
   activations = {"", "Relu", "Gelu"};  // whose results are as large as the sums

@@ -31,6 +31,8 @@ class Function(Generic[Result]):
     ) -> None:
         functools.update_wrapper(self, python_function, updated=())
         self.python_function = python_function
+        if isinstance(jit_compile, str):
+            raise TypeError(f"jit_compile is True or False, not {jit_compile!r}")
         self.jit_compile = None if jit_compile is None else bool(jit_compile)
         self._traces: dict[_nest.Structure, _core.TraceCache] = {}
         self._tracing_count = 0

@@ -143,7 +143,7 @@ def load(
     for parameter, names in lists.items():
         if isinstance(names, str):
             raise TypeError(f"{parameter} is a list of names")
-    for parameter in ("tf32", "verify_constants", "jit_compile", "optimize"):
+    for parameter in ("tf32", "verify_constants", "jit_compile", "optimize", "grow_caches"):
         if isinstance(arguments[parameter], str):
             raise TypeError(f"{parameter} is True or False, not {arguments[parameter]!r}")
     part = _core.ModelPart()

@@ -17,6 +17,8 @@ constexpr int64_t kMinParallelProducts = 1 << 17;
 // With fewer rows than this to a strip, the weights could not be fetched as fast as they are used.
 constexpr int64_t kFewestRows = 64;
 constexpr int64_t kMostRows = 192;
+// What a thread may take for the windows of one strip.
+constexpr int64_t kMostCopiedFloats = 1 << 19;
 // The weights that meet all the rows of a strip before the next do.
 constexpr int64_t kSliceFloats = 1 << 15;
 
@@ -33,15 +35,21 @@ class Product {
         rows_(call.output().size() / panels.plain().columns) {
     if (call.output().size() >= kMinParallelProducts / depth_) threads_ = thread_count(call);
     const int64_t fitting = second_level_cache_size() / 2 / (depth_ * sizeof(float));
-    int64_t strips = divide_up(rows_, std::clamp<int64_t>(fitting, kFewestRows, kMostRows));
-    // Threads share the panels of a single strip, if those are enough to share evenly.
-    const bool has_enough_panels = panels.size() % threads_ == 0 || panels.size() >= 4 * threads_;
-    if (!has_enough_panels || strips > 1) strips = round_up(strips, threads_);
+    int64_t most = std::clamp<int64_t>(fitting, kFewestRows, kMostRows);
+    if (windows_) most = std::clamp(kMostCopiedFloats / depth_, TileKernel::kRows, most);
+    int64_t strips = divide_up(rows_, most);
+    // Each thread gets strips of its own if they are long enough, or the panels too few to share.
+    const int64_t tasks = strips * panels.size();
+    const bool has_enough_tasks = tasks % threads_ == 0 || tasks >= 4 * threads_;
+    if (!has_enough_tasks || (strips > 1 && 2 * strips > threads_))
+      strips = round_up(strips, threads_);
     blocks_ = divide_up(rows_, TileKernel::kRows);
     strips_ = std::min(strips, blocks_);
     if (strips_ * panels.size() == 1) threads_ = 1;
-    if (windows_)
-      room_ = divide_up(blocks_, strips_) * TileKernel::kRows * window_row_stride(depth_);
+    if (windows_) {
+      const int64_t longest = std::min(divide_up(blocks_, strips_) * TileKernel::kRows, rows_);
+      room_ = longest * window_row_stride(depth_);
+    }
   }
 
   size_t scratch_size() const { return threads_ * room_ * sizeof(float); }

@@ -1,4 +1,4 @@
-// The inner loop of every dense float32 product: rows times one panel of packed weights.
+// The inner loop of the products by constant weights: rows times one panel of packed weights.
 #pragma once
 
 #include <cstdint>

@@ -42,8 +42,12 @@ class Winograd {
     const int64_t width = panels[0].width;
     const int64_t tile_bytes = kTilePoints * (windows_.channels + width) * sizeof(float);
     strips_ = divide_up(tiles_, std::max(second_level_cache_size() / tile_bytes, kFewestTiles));
-    if (tiles_ >= threads_ * kFewestTiles || panels.size() < threads_)
-      strips_ = std::min(round_up(strips_, threads_), tiles_);
+    // Decided before the threads are counted, so that they cannot change the result.
+    const int64_t pixels = windows_.images * windows_.y.outputs * windows_.x.outputs;
+    gains_ = tiles_ * kTilePoints + strips_ * kWeightsCost < pixels * 9;
+    const int64_t wanted = tiles_ >= threads_ * kFewestTiles ? round_up(strips_, threads_)
+                                                             : divide_up(threads_, panels.size());
+    strips_ = std::max(strips_, std::min(wanted, divide_up(tiles_, TileKernel::kRows)));
     const int64_t most = divide_up(tiles_, strips_);
     slice_ = divide_up(windows_.channels, divide_up(windows_.channels, kSliceChannels));
     input_plane_ = plane_of(most * windows_.channels);
@@ -51,10 +55,7 @@ class Winograd {
     output_plane_ = plane_of(most * width);
   }
 
-  bool gains() const {
-    const int64_t pixels = windows_.images * windows_.y.outputs * windows_.x.outputs;
-    return tiles_ * kTilePoints + strips_ * kWeightsCost < pixels * 9;
-  }
+  bool gains() const { return gains_; }
 
   size_t scratch_size() const { return threads_ * room() * sizeof(float); }
 
@@ -141,6 +142,7 @@ class Winograd {
   int64_t across_;
   int64_t tiles_;
   int threads_;
+  bool gains_;
   int64_t strips_;
   int64_t slice_;  // in channels
   // The floats from one point's matrix to the next.

@@ -58,6 +58,15 @@ def test_a_cache_is_copied_only_when_its_length_passes_a_power_of_two(method, wa
         assert_holds(np.asarray(caches[length]), *range(length))
 
 
+def test_a_cache_of_one_head_grows_in_place_too():
+    model = load(JOIN.replace("b, 2,", "b, 1,"), grow_caches=True)
+    row = np.ones((1, 1, 1, 3), np.float32)
+    five = model.run({"past": row.repeat(4, 2), "x": row})["present"]
+    six = model.run({"past": five, "x": 2 * row})["present"]
+    assert address(six) == address(five)
+    assert six[0, 0, :, 0].tolist() == [1, 1, 1, 1, 1, 2]
+
+
 def test_a_step_in_place_allocates_nothing(model, five):
     before = tenon.config.get_memory_info("CPU")["allocations"]
     assert_holds(step(model, step(model, five, 5), 6), *range(7))
