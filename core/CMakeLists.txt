@@ -22,6 +22,8 @@ add_library(tenon_base OBJECT
   growth.cc
   host_memory.cc
   large_blocks.cc
+  limits.cc
+  memory_budget.cc
   nearest.cc
   sequence.cc
   tensor.cc
@@ -140,6 +142,7 @@ add_library(tenon SHARED
   runtime/steady_loop.cc
   runtime/step_info.cc
   runtime/step_symbols.cc
+  runtime/thread_share.cc
   runtime/unscaler.cc
   runtime/workspace.cc)
 target_link_libraries(tenon PUBLIC tenon_core_headers PRIVATE tenon_base tenon_internal absl::inlined_vector)

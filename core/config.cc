@@ -14,6 +14,7 @@ namespace {
 struct Config {
   std::atomic<Fallback> fallback = Fallback::kWarn;
   std::atomic<int> threads = 0;
+  std::atomic<int> max_threads = 0;
   std::atomic<bool> log_placement = false;
   std::atomic<bool> tf32 = true;
   std::atomic<bool> determinism = false;
@@ -54,6 +55,9 @@ void set_log_device_placement(bool enabled) { global().log_placement = enabled; 
 
 int intra_op_threads() { return global().threads; }
 void set_intra_op_threads(int threads) { global().threads = std::max(threads, 0); }
+
+int max_threads() { return global().max_threads; }
+void set_max_threads(int threads) { global().max_threads = std::max(threads, 0); }
 
 bool tensor_float_32_execution_enabled() { return tf32_scopes.innermost_or(global().tf32); }
 void enable_tensor_float_32_execution(bool enabled) { global().tf32 = enabled; }

@@ -78,7 +78,7 @@ T unwrap(StatusOr<T> result) {
   return *std::move(result);
 }
 
-// Throws CANCELLED if a CancellationScope of this thread says so.
+// Throws if a CancellationScope or a DeadlineScope of this thread says so.
 void stop_if_cancelled();
 
 // The exception being handled, as a status.

@@ -3,10 +3,11 @@
 #include <malloc.h>
 
 #include <algorithm>
-#include <cstdlib>
+#include <new>
 
 #include "core/error.h"
 #include "core/large_blocks.h"
+#include "core/limits.h"
 
 namespace tenon {
 namespace {
@@ -32,7 +33,9 @@ MemoryCounter& host_memory_counter() { return host_counter; }
 
 // Aligned by hand: aligned_alloc has no per-thread cache, and small tensors feel that.
 HostMemory::HostMemory(size_t size)
-    : unaligned_(size >= kLargeBlock ? take_large_block(size) : std::malloc(size + kHostAlignment),
+    : charge_(size),
+      unaligned_(size >= kLargeBlock ? take_large_block(size)
+                                     : ::operator new(size + kHostAlignment, std::nothrow),
                  Free{size}) {
   if (!unaligned_) {
     fail(StatusCode::kResourceExhausted, "cannot allocate ", size, " bytes of host memory");
@@ -47,7 +50,7 @@ void* HostMemory::data() const {
 
 void HostMemory::Free::operator()(void* address) const {
   host_counter.remove(size);
-  size >= kLargeBlock ? give_back_large_block(address, size) : std::free(address);
+  size >= kLargeBlock ? give_back_large_block(address, size) : ::operator delete(address);
 }
 
 Block allocate_host(size_t size) {
@@ -88,7 +91,9 @@ int64_t element_count(std::span<const int64_t> shape) {
 }
 
 size_t byte_size(DType dtype, std::span<const int64_t> shape) {
-  return (element_count(shape) * storage_bits(dtype) + 7) / 8;
+  const size_t size = (element_count(shape) * storage_bits(dtype) + 7) / 8;
+  check_limit(Limit::kTensorBytes, size, "the size of a tensor in bytes");
+  return size;
 }
 
 Ints dense_strides(std::span<const int64_t> shape) {

@@ -7,6 +7,7 @@
 #include <memory>
 #include <span>
 
+#include "core/memory_budget.h"
 #include "tenon/device.h"
 #include "tenon/tensor.h"
 
@@ -35,7 +36,7 @@ inline constexpr size_t kHostAlignment = 64;
 class HostMemory {
  public:
   HostMemory() = default;
-  // Throws RESOURCE_EXHAUSTED if the memory cannot be had.
+  // Throws RESOURCE_EXHAUSTED if the memory cannot be had, or is over the thread's budget.
   explicit HostMemory(size_t size);
 
   void* data() const;
@@ -46,6 +47,7 @@ class HostMemory {
     size_t size;
   };
 
+  Charge charge_;
   std::unique_ptr<void, Free> unaligned_;
 };
 
@@ -60,7 +62,7 @@ void trim_host_memory();
 // Throws for `invalid`, an unknown number and a _REF type.
 void expect_base_dtype(DType dtype);
 
-// Both throw if the shape is negative or past the limits on rank and elements.
+// Both throw if the shape is negative or past the limits on rank, elements and bytes.
 int64_t element_count(std::span<const int64_t> shape);
 size_t byte_size(DType dtype, std::span<const int64_t> shape);
 

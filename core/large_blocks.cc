@@ -5,8 +5,8 @@
 
 #include <algorithm>
 #include <bit>
-#include <deque>
 #include <mutex>
+#include <vector>
 
 namespace tenon {
 namespace {
@@ -23,15 +23,18 @@ struct IdleBlock {
 
 // Nothing waits for the mutex, so a forked child cannot hang on it.
 struct Idle {
+  // So that freeing a block allocates nothing.
+  Idle() { blocks.reserve(kMostIdleBytes / kLargeBlock); }
+
   void shrink_to(size_t most) {
-    for (; bytes > most; blocks.pop_front()) {
+    for (; bytes > most; blocks.erase(blocks.begin())) {
       munmap(blocks.front().address, blocks.front().size);
       bytes -= blocks.front().size;
     }
   }
 
   std::mutex mutex;
-  std::deque<IdleBlock> blocks;  // oldest first
+  std::vector<IdleBlock> blocks;  // oldest first
   size_t bytes = 0;
 };
 
@@ -104,10 +107,16 @@ void free_idle_large_blocks() {
 }
 
 Block allocate_pages(size_t size) {
-  void* const block = size >= kMinMapping ? map(size) : nullptr;
-  if (block == nullptr) return allocate_host(size);
+  if (size < kMinMapping) return allocate_host(size);
+  auto charge = std::make_shared<Charge>(size);
+  void* const block = map(size);
+  if (block == nullptr) {
+    charge = nullptr;
+    return allocate_host(size);
+  }
   host_memory_counter().add(size);
-  return {block, [size](void* address) {
+  return {block, [size, charge = std::move(charge)](void* address) mutable {
+            charge = nullptr;  // this function lives as long as any weak pointer does
             host_memory_counter().remove(size);
             munmap(address, size);
           }};

@@ -11,6 +11,7 @@ find_path(TENON_PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 add_library(tenon_frontends SHARED
   load.cc
   mapped_file.cc
+  model_folder.cc
   rows.cc
   text_ops.cc
   weight_loans.cc
@@ -118,7 +119,8 @@ add_executable(tenon_cli
   cli/output.cc
   cli/profile_report.cc
   cli/run_commands.cc
-  cli/test_command.cc)
+  cli/test_command.cc
+  cli/whole_file.cc)
 target_link_libraries(tenon_cli PRIVATE
   Tenon::tenon tenon_conformance tenon_internal absl::str_format CLI11::CLI11
   nlohmann_json::nlohmann_json)

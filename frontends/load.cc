@@ -6,6 +6,7 @@
 #include "core/error.h"
 #include "core/graph/source.h"
 #include "core/graph/text.h"
+#include "core/memory_budget.h"
 #include "frontends/mapped_file.h"
 #include "frontends/onnx/importer.h"
 #include "frontends/read_source.h"
@@ -32,7 +33,7 @@ std::shared_ptr<const Source> parse_source(std::string_view contents, const std:
                                            const ModelPart& part, WeightLoans* loans) {
   refuse_common_mistakes(contents);
   tensorflow::refuse_other_formats(contents);
-  if (tensorflow::is_graph_def(contents)) return tensorflow::import_graph_def(contents, part);
+  if (tensorflow::is_graph_def(contents)) return tensorflow::import_graph_def(contents, path, part);
   if (tensorflow::is_saved_model(contents))
     invalid("this is the saved_model.pb of a SavedModel; load the folder that it belongs in");
   if (contents.starts_with("PK\3\4")) {
@@ -72,6 +73,7 @@ std::shared_ptr<const Source> read_source(const std::string& path, const ModelPa
 
 StatusOr<Model> load(const std::string& path, ModelOptions options, const ModelPart& part) {
   return catching_in(path, [&] {
+    const LoadScope loading(options.memory_limit);
     if (const auto folder = saved_model_folder(path))
       return create_model(tensorflow::import_saved_model(*folder, part), std::move(options));
     WeightLoans loans;
@@ -82,6 +84,7 @@ StatusOr<Model> load(const std::string& path, ModelOptions options, const ModelP
 StatusOr<Model> load(std::span<const std::byte> bytes, ModelOptions options,
                      const std::string& folder, const ModelPart& part) {
   return catching([&] {
+    const LoadScope loading(options.memory_limit);
     const std::string_view contents(reinterpret_cast<const char*>(bytes.data()), bytes.size());
     WeightLoans loans;
     // A path that ends in '/' names no file, and has `folder` for its parent.
@@ -92,6 +95,7 @@ StatusOr<Model> load(std::span<const std::byte> bytes, ModelOptions options,
 
 StatusOr<Signature> inspect(const std::string& path, const ModelPart& part) {
   return catching_in(path, [&] {
+    const LoadScope loading;
     if (const auto folder = saved_model_folder(path))
       return tensorflow::inspect_saved_model(*folder, part);
     WeightLoans loans;

@@ -53,8 +53,7 @@ void MappedFile::drop_pages(std::span<const std::byte> part) const {
   madvise(start + begin, end - begin, MADV_DONTNEED);
 }
 
-void refuse_common_mistakes(std::string_view contents) {
-  if (contents.empty()) fail(StatusCode::kDataLoss, "the file is empty");
+void refuse_failed_download(std::string_view contents) {
   if (contents.starts_with("version https://git-lfs")) {
     invalid("this is a Git LFS pointer, not the file itself; run 'git lfs pull'");
   }
@@ -63,6 +62,11 @@ void refuse_common_mistakes(std::string_view contents) {
   if (start.starts_with("<!doctype html") || start.starts_with("<html")) {
     invalid("this is a web page; the download probably failed");
   }
+}
+
+void refuse_common_mistakes(std::string_view contents) {
+  if (contents.empty()) fail(StatusCode::kDataLoss, "the file is empty");
+  refuse_failed_download(contents);
   // A pickle starts with its protocol, 2 to 5, and ends with a full stop.
   if (contents.size() > 2 && contents[0] == '\x80' && contents[1] >= 2 && contents[1] <= 5 &&
       contents.back() == '.') {

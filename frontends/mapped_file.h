@@ -30,8 +30,9 @@ inline std::span<const std::byte> as_bytes(std::string_view text) {
   return std::as_bytes(std::span(text));
 }
 
-// Throws if `contents` is one of the things that people get in place of the file they wanted:
-// nothing, a Git LFS pointer, a web page or a pickle.
+// Throws if `contents` is a Git LFS pointer or a web page. Raw data can be told from these.
+void refuse_failed_download(std::string_view contents);
+// The same for all that people get in place of the file they wanted: also nothing, or a pickle.
 void refuse_common_mistakes(std::string_view contents);
 
 }  // namespace tenon

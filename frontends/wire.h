@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/error.h"
+#include "core/limits.h"
 
 namespace tenon {
 
@@ -29,6 +30,11 @@ class Message {
     return {view.data(), view.size()};
   }
   std::string text() { return std::string(bytes()); }
+  std::string name() {
+    const std::string_view value = bytes();
+    check_limit(Limit::kNameBytes, value.size(), "the length of a name");
+    return std::string(value);
+  }
 
   // Repeated numbers come packed or one to a field.
   void append_integers(std::vector<int64_t>& values) {

@@ -99,6 +99,14 @@ std::string Device::text(const std::string& capability) const {
   return found == info_.capabilities.end() ? "" : to_string(found->second);
 }
 
+int64_t Device::integer(const std::string& capability) const {
+  const std::lock_guard lock(capabilities_mutex_);
+  const auto found = info_.capabilities.find(capability);
+  const auto* value =
+      found != info_.capabilities.end() ? std::get_if<int64_t>(&found->second) : nullptr;
+  return value != nullptr ? *value : 0;
+}
+
 void* Device::handle() const {
   const std::lock_guard lock(mutex_);
   const TenonDeviceType& abi = type_.abi();
@@ -116,6 +124,7 @@ size_t Device::alignment() const { return std::max(type_.abi().alignment, kHostA
 
 Block Device::allocate(size_t size) const {
   void* const device = handle();
+  auto charge = std::make_shared<Charge>(size, MemoryKind::kDevice);
   void* memory = nullptr;
   TenonError error{};
   const auto attempt = [&] {
@@ -130,7 +139,8 @@ Block Device::allocate(size_t size) const {
   }
   check_device(*this, code, error);
   memory_counter_.add(size);
-  return {memory, [this, device, size](void* handle) {
+  return {memory, [this, device, size, charge = std::move(charge)](void* handle) mutable {
+            charge = nullptr;  // this function lives as long as any weak pointer does
             type_.abi().free(device, handle);
             memory_counter_.remove(size);
           }};

@@ -51,6 +51,8 @@ class Device {
   bool has(const std::string& capability) const;
   // Empty if it does not advertise the capability.
   std::string text(const std::string& capability) const;
+  // 0 if it does not advertise the capability, as one integer.
+  int64_t integer(const std::string& capability) const;
   // Asks the plugin for the capabilities again.
   void refresh();
   const std::string& name() const { return info_.name; }

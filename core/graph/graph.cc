@@ -6,6 +6,7 @@
 #include "core/elements.h"
 #include "core/error.h"
 #include "core/host_memory.h"
+#include "core/limits.h"
 #include "core/ops/op_def.h"
 
 namespace tenon {
@@ -19,6 +20,8 @@ constexpr int64_t kMaxTotalGrowth = int64_t{512} << 20;
 // An expression that names its predecessor twice doubles with each layer of a model. Past this size
 // it is cheaper to specialise.
 constexpr size_t kMaxComplexity = 4096;
+
+constexpr size_t kNodesBetweenPolls = 1024;
 
 int64_t static_bytes(const TensorType& type) {
   return static_cast<int64_t>(byte_size(type.dtype, evaluate(type.shape)));
@@ -73,6 +76,9 @@ Value Graph::add_input(const std::string& name, const TensorType& type) {
 }
 
 Values Graph::add_node(const OpDef& op, Values inputs, const Attrs& attrs) {
+  check_limit(Limit::kNodes, nodes_.size() + 1, "the number of nodes");
+  check_limit(Limit::kOperands, inputs.size(), "the number of a node's inputs");
+  if (nodes_.size() % kNodesBetweenPolls == kNodesBetweenPolls - 1) stop_if_cancelled();
   Node node{.graph = this, .op = &op, .inputs = std::move(inputs)};
   complete_node(node, attrs);
   {

@@ -9,6 +9,7 @@
 #include "core/graph/subgraph.h"
 #include "core/graph/text.h"
 #include "core/host_memory.h"
+#include "core/limits.h"
 #include "core/ops/op_def.h"
 
 namespace tenon {
@@ -145,7 +146,7 @@ class Parser {
     return types;
   }
   SubgraphPtr value(const SubgraphPtr& /*like*/) {
-    if (depth_ == kMaxNesting) invalid("subgraphs are nested more than ", kMaxNesting, " deep");
+    check_limit(Limit::kSubgraphDepth, depth_ + 1, "the depth of nested subgraphs");
     in_.expect("{");
     Parser inner(in_, text_size_, depth_ + 1);
     inner.statements();

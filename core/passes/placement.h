@@ -30,6 +30,7 @@ class Placer {
                   DType precision = DType::float32);
 
   const Device& device() const { return *chain_.front(); }
+  std::span<const Device* const> chain() const { return chain_; }
   // Whether the device is given fused regions, and asked for generated code.
   bool compiles_for(const Device& device) const;
   DType precision() const { return precision_; }

@@ -42,8 +42,11 @@ class LruCache {
     std::list<Entry> evicted;  // destroyed after the lock is released
     const std::lock_guard lock(mutex_);
     if (const auto found = index_.find(key); found != index_.end()) return found->second->item;
-    entries_.push_front({key, item, bytes});
-    index_.emplace(key, entries_.begin());
+    // Both allocations come before either change.
+    std::list<Entry> fresh;
+    fresh.push_back({key, item, bytes});
+    index_.emplace(key, fresh.begin());
+    entries_.splice(entries_.begin(), fresh);
     bytes_ += bytes;
     while (entries_.size() > 1 && (bytes_ > max_bytes_ || entries_.size() > kMaxEntries)) {
       bytes_ -= entries_.back().bytes;

@@ -13,9 +13,10 @@ namespace tenon {
 StatusOr<Model> Model::create(std::shared_ptr<const Source> source, ModelOptions options) {
   return catching([&] {
     const ForkGuard guard;
+    const LoadScope loading(options.memory_limit);
     auto workspaces = std::make_shared<WorkspacePool>(device_named(options.device));
-    return Model(
-        std::make_shared<Runner>(std::move(source), std::move(options), std::move(workspaces)));
+    return Model(loading.budget(), std::make_shared<Runner>(std::move(source), std::move(options),
+                                                            std::move(workspaces)));
   });
 }
 
@@ -38,6 +39,7 @@ StatusOr<std::vector<Tensor>> Model::run_in_order(std::span<const Tensor> inputs
                                                   std::span<const Tensor> targets,
                                                   Outputs where) const {
   return catching([&] {
+    const BudgetScope counted(budget_, BudgetScope::kForThisRun);
     const bool on_device = where == Outputs::kOnDevice;
     std::vector<Tensor> results =
         runner_->run(inputs, {.targets = targets, .keeps_outputs = on_device});
@@ -67,6 +69,7 @@ StatusOr<std::string> Model::graph_text() const {
 
 StatusOr<std::vector<StepInfo>> Model::profile(const NamedTensors& inputs) const {
   return catching([&] {
+    const BudgetScope counted(budget_, BudgetScope::kForThisRun);
     std::vector<StepInfo> steps;
     runner_->run(inputs_in_order(signature(), inputs), {.steps = &steps});
     return steps;

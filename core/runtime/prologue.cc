@@ -94,6 +94,27 @@ Restore restorer_of(const std::shared_ptr<const PreparedKernel>& kernel, size_t 
   };
 }
 
+// What a kernel makes of a constant is taken to be as large as that.
+std::shared_ptr<const PreparedKernel> prepare_within_budget(const Node& node,
+                                                            const KernelChoice& choice,
+                                                            std::span<const void* const> constants,
+                                                            const TenonSettings& settings) {
+  const auto size_of_constants = [&](const auto& counts) {
+    size_t size = 0;
+    for (size_t i = 0; i < constants.size(); ++i)
+      size += constants[i] != nullptr && counts(i) ? static_size(node.inputs[i]) : 0;
+    return size;
+  };
+  expect_room(1, size_of_constants([](size_t /*input*/) { return true; }));
+  auto kernel = std::make_unique<PreparedKernel>(node, choice, constants, settings);
+  auto charge = std::make_shared<Charge>(
+      size_of_constants([&](size_t input) { return kernel->has_copied(input); }));
+  return {kernel.release(), [charge = std::move(charge)](const PreparedKernel* done) mutable {
+            delete done;
+            charge = nullptr;
+          }};
+}
+
 // The steps by the size of their constants. A weight is in memory twice while it is packed, and
 // that adds nothing to the peak if the large ones come while little else is there.
 std::vector<size_t> largest_first(const Plan& plan) {
@@ -132,9 +153,10 @@ class BlockPool : public std::enable_shared_from_this<BlockPool> {
   }
 
  private:
+  // A deleter calls this, so a block that there is no room to note is freed.
   void give_back(size_t size, Block block) {
     const std::lock_guard lock(mutex_);
-    idle_.emplace(size, std::move(block));
+    catching([&] { idle_.emplace(size, std::move(block)); }).IgnoreError();
   }
 
   std::mutex mutex_;  // a weight shares its block with any thread that reads it
@@ -381,7 +403,7 @@ class PrologueRun {
     }
     TenonSettings settings = settings_;
     settings.precision = permitted_precision(plan_, node);
-    kernel = std::make_shared<PreparedKernel>(node, choice, constants, settings);
+    kernel = prepare_within_budget(node, choice, constants, settings);
     shared.prepared = kernel;
     for (size_t i = 0; i < constants.size(); ++i) {
       if (constants[i] != nullptr && can_restore(kernel->abi(), i))
@@ -438,6 +460,7 @@ void verify_guarantees(const Prologue& prologue) {
 
 Prologue run_prologue(const Plan& plan, std::span<const Tensor> inputs, ConstantCache& cache,
                       const TenonSettings& settings) {
+  const BudgetScope kept(BudgetScope::kUntilFreed);
   const std::lock_guard lock(cache.mutex());
   cache.forget_unused();
   return PrologueRun(plan, inputs, cache, settings).run();

@@ -60,6 +60,7 @@ Runner::Runner(std::shared_ptr<const Source> source, ModelOptions options,
       fallback_(options_.fallback.value_or(config::fallback())),
       placer_(Registry::global().chain(workspaces->device()), options_.jit_compile,
               options_.precision),
+      thread_use_(placer_.chain(), options_.spin),
       root_(*this),
       caches_(std::make_shared<SharedCaches>()),
       workspaces_(std::move(workspaces)) {
@@ -85,6 +86,7 @@ Runner::Runner(std::shared_ptr<const Source> source, Runner& outer)
       signature_(source_->signature()),
       fallback_(outer.fallback_),
       placer_(outer.placer_),
+      thread_use_(outer.thread_use_),
       root_(outer.root_),
       caches_(outer.caches_),
       workspaces_(outer.workspaces_) {
@@ -170,7 +172,8 @@ std::vector<Tensor> Runner::run_checked(std::span<const Tensor> inputs, const Ru
   std::vector<Tensor> fed;
   const bool all_fed = std::ranges::all_of(inputs, &Tensor::operator bool);
   if (!all_fed) std::ranges::copy_if(inputs, std::back_inserter(fed), &Tensor::operator bool);
-  const Settings settings = Settings::now(options_);
+  Settings settings = Settings::now(options_);
+  const ThreadShare share(thread_use_, settings);
   std::optional<Profile> profile;
   if (how.steps != nullptr || settings.log_placement) profile.emplace(settings);
   const Request request{all_fed ? inputs : fed,
@@ -281,9 +284,12 @@ Runner::Specialization Runner::first_guess(std::span<const Tensor> inputs) const
 }
 
 std::shared_ptr<const Program> Runner::compile(const Graph& graph) {
-  auto program =
-      std::make_shared<Program>(graph, placer_, options_.optimize, *caches_,
-                                Settings::now(options_), Debugger::from_environment(), this);
+  Settings settings = Settings::now(options_);
+  // Inside a run this is no second one, so it takes no share; it only keeps to the cap.
+  if (const int cap = config::max_threads(); cap > 0)
+    settings.threads = settings.threads > 0 ? std::min(settings.threads, cap) : cap;
+  auto program = std::make_shared<Program>(graph, placer_, options_.optimize, *caches_, settings,
+                                           Debugger::from_environment(), this);
   apply_fallback_policy(program->plan());
   return program;
 }

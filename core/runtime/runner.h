@@ -14,6 +14,7 @@
 #include "core/graph/source.h"
 #include "core/ops/draws.h"
 #include "core/runtime/program.h"
+#include "core/runtime/thread_share.h"
 #include "tenon/model.h"
 
 namespace tenon {
@@ -104,6 +105,7 @@ class Runner {
   Signature without_state_;
   Fallback fallback_;
   Placer placer_;
+  ThreadUse thread_use_;
   Runner& root_;  // which runs the whole model
   std::shared_ptr<SharedCaches> caches_;
   // The program for the declared inputs, with nothing fixed; null if a rank is open, or if the

@@ -10,8 +10,12 @@ void* Workspace::arena(size_t segment, Memory memory, size_t size) {
   if (arenas_.size() <= segment) arenas_.resize(segment + 1);
   Arena& arena = arenas_[segment][memory];
   if (size > arena.size) {
-    // Pages that are never touched cost nothing, and fresh ones are slow to touch.
-    if (memory == kHostMemory) size = std::max(size, 2 * arena.size);
+    const BudgetScope kept(BudgetScope::kUntilFreed);
+    // Pages that are never touched cost nothing, and fresh ones are slow to touch. They do count
+    // against a limit, so they must leave most of it.
+    const auto& budget = BudgetScope::budget();
+    if (memory == kHostMemory && (!budget || budget->has_room(MemoryKind::kHost, 8 * size)))
+      size = std::max(size, 2 * arena.size);
     if (memory == kDeviceMemory) device_arenas_ = std::make_shared<bool>();
     arena = {};  // the old block goes first, so that the two never add up
     arena.block = memory == kHostMemory ? allocate_pages(size) : device_.allocate(size);
@@ -23,6 +27,7 @@ void* Workspace::arena(size_t segment, Memory memory, size_t size) {
 TenonMemory Workspace::fault_word() {
   if (!device_.has_own_memory()) return {&fault_on_host_};
   if (fault_word_.use_count() == 0) {
+    const BudgetScope kept(BudgetScope::kUntilFreed);
     fault_word_ = device_.allocate(sizeof(int32_t));
     clear_fault_word();
   }

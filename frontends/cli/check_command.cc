@@ -10,6 +10,7 @@
 #include "frontends/cli/commands.h"
 #include "frontends/cli/feeds.h"
 #include "frontends/cli/output.h"
+#include "frontends/cli/whole_file.h"
 #include "frontends/conformance/report.h"
 
 namespace tenon::cli {
@@ -210,7 +211,7 @@ void check_plugin(const Arguments& arguments) {
   for (const std::string& option : arguments.plugin_options)
     request.options.emplace_back(split_assignment(option));
   // So that a bad path is known at once, and no older report is taken for this one.
-  if (!arguments.output.empty()) write_file(arguments.output, "");
+  if (!arguments.output.empty()) clear_place_of(arguments.output);
 
   const Report report = conformance::check_plugin(request, show_progress);
   if (arguments.json) {

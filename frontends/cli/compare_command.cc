@@ -3,7 +3,6 @@
 #include <array>
 #include <cstdlib>
 #include <filesystem>
-#include <fstream>
 #include <iostream>
 
 #include "absl/strings/str_format.h"
@@ -16,6 +15,7 @@
 #include "frontends/cli/compare/search.h"
 #include "frontends/cli/feeds.h"
 #include "frontends/cli/output.h"
+#include "frontends/cli/whole_file.h"
 #include "frontends/read_source.h"
 
 namespace tenon::cli {
@@ -88,10 +88,8 @@ void write_reproducer(const Arguments& arguments, Report& report) {
   const std::string model_file = folder / "reproducer.tenon";
   const std::string inputs_file = piece.inputs.empty() ? "" : folder / "reproducer.npz";
 
-  std::ofstream file(model_file);
-  file << piece.text << "# From " << absl::CEscape(arguments.model) << ": "
-       << join(finding.reproducer->sources, quote) << '\n';
-  if (!file.flush()) fail(StatusCode::kFailedPrecondition, "cannot write ", model_file);
+  write_file(model_file, cat(piece.text, "# From ", absl::CEscape(arguments.model), ": ",
+                             join(finding.reproducer->sources, quote), "\n"));
   if (!inputs_file.empty()) check(write_npz(inputs_file, piece.inputs));
   report.model_file = model_file;
   report.inputs_file = inputs_file;

@@ -8,6 +8,7 @@
 #include "frontends/cli/output.h"
 #include "frontends/cli/page/page.h"
 #include "frontends/cli/profile_report.h"
+#include "frontends/cli/whole_file.h"
 #include "frontends/onnx/importer.h"
 #include "frontends/tensorflow/importer.h"
 

@@ -63,6 +63,13 @@ std::string wrong_call_message(const CLI::App* app, const CLI::Error& error) {
              "--help' has the options, and examples.\n");
 }
 
+void set_limit(const std::string& assignment) {
+  const auto [name, text] = split_assignment(assignment);
+  int64_t value = 0;
+  if (!absl::SimpleAtoi(text, &value)) invalid("expected a whole number, got '", text, "'");
+  check(config::set_limit(name, value));
+}
+
 class CommandLine {
  public:
   CommandLine() {
@@ -85,6 +92,10 @@ class CommandLine {
     add_inputs(run);
     run->add_option("--output", arguments_.output, "Write the outputs to this .npz file")
         ->type_name("FILE");
+    run->add_option("--timeout", arguments_.timeout,
+                    "Give up the load and the run after this many seconds")
+        ->type_name("S")
+        ->check(number(/*may_be_zero=*/false));
     add_model_options(run);
 
     CLI::App* bench = add_command("bench", "Time a model", bench_model);
@@ -156,6 +167,7 @@ class CommandLine {
     if (!fallback_.empty()) arguments_.options.fallback = policies_.at(fallback_);
     if (!tf32_.empty()) arguments_.options.tf32 = tf32_ == "on";
     arguments_.options.precision = precisions_.at(precision_);
+    if (spin_ != "auto") arguments_.options.spin = spin_ == "on";
     if (jit_ != "auto") arguments_.options.jit_compile = jit_ == "on";
     const Status status = catching([&] {
       if (command_ != check_plugin) load_plugins();
@@ -270,6 +282,8 @@ class CommandLine {
     add_list(command, "--feed", part.inputs, "TENSOR",
              "Make this tensor of a TensorFlow graph an input");
     add_list(command, "--fetch", part.outputs, "TENSOR", "Make this one an output");
+    add_list(command, "--limit", limits_, "NAME=N", "Change a limit on files, such as nodes")
+        ->check(parsed_by(set_limit));
   }
 
   void add_inputs(CLI::App* command) {
@@ -297,6 +311,13 @@ class CommandLine {
     add_choice(command, "--fallback", fallback_, {"warn", "error", "allow"},
                "For an op that the device cannot run (default warn)");
     add_threads(command);
+    add_choice(command, "--spin", spin_, {"auto", "on", "off"},
+               "Keep threads spinning after a run (default auto)");
+    command
+        ->add_option("--memory-limit", options.memory_limit,
+                     "The most memory for the model, such as 512MB")
+        ->type_name("SIZE")
+        ->transform(CLI::AsSizeValue(/*kb_is_1000=*/true).description(""));
     add_choice(command, "--tf32", tf32_, {"on", "off"},
                "Permit TF32 on a device that has it (default on)");
     add_choice(command, "--precision", precision_, {"f32", "bf16", "f16"},
@@ -324,7 +345,9 @@ class CommandLine {
       {"f32", DType::float32}, {"bf16", DType::bfloat16}, {"f16", DType::float16}};
   CLI::App app_{"Runs tensor programs on whichever device a plugin provides.", "tenon"};
   Arguments arguments_;
+  std::vector<std::string> limits_;  // checking one sets it
   std::string fallback_;
+  std::string spin_ = "auto";
   std::string tf32_;
   std::string precision_ = "f32";
   std::string jit_ = "auto";

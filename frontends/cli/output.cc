@@ -1,9 +1,6 @@
 #include "frontends/cli/output.h"
 
 #include <algorithm>
-#include <cerrno>
-#include <cstring>
-#include <fstream>
 #include <iostream>
 
 #include "absl/strings/str_format.h"
@@ -29,12 +26,6 @@ void print_table(const std::vector<Row>& rows, const std::string& indent) {
     }
     std::cout << line.substr(0, line.find_last_not_of(' ') + 1) << '\n';
   }
-}
-
-void write_file(const std::string& path, const std::string& text) {
-  std::ofstream file(path, std::ios::binary);
-  if (!file.write(text.data(), std::ssize(text)).flush())
-    fail(StatusCode::kPermissionDenied, path, ": cannot write the file: ", std::strerror(errno));
 }
 
 std::string decimal(double value, int digits) { return absl::StrFormat("%.*f", digits, value); }

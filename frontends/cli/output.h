@@ -18,8 +18,6 @@ void print_json(const Json& json);
 // In columns, without those that are empty.
 void print_table(const std::vector<Row>& rows, const std::string& indent = "");
 
-void write_file(const std::string& path, const std::string& text);
-
 // With this many digits after the point.
 std::string decimal(double value, int digits);
 

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "core/error.h"
+#include "frontends/cli/whole_file.h"
 
 namespace tenon::cli {
 namespace {

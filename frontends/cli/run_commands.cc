@@ -70,6 +70,8 @@ std::vector<Steps> profile_runs(const Model& model, const NamedTensors& feeds, s
 }  // namespace
 
 void run_model(const Arguments& arguments) {
+  std::optional<DeadlineScope> deadline;
+  if (arguments.timeout) deadline.emplace(std::chrono::duration<double>(*arguments.timeout));
   const Model model = unwrap(load(arguments.model, arguments.options, arguments.part));
   const auto outputs = plain_outputs(model, unwrap(model.run(read_feeds(arguments, model))));
   if (!arguments.output.empty())

@@ -7,13 +7,32 @@
 #include <unordered_set>
 
 #include "core/error.h"
+#include "core/limits.h"
+#include "core/memory_budget.h"
 
 namespace tenon::onnx {
 namespace {
 
-constexpr int64_t kMaxNodes = 4'000'000;
-constexpr size_t kMaxFunctions = 100'000;
-constexpr size_t kMaxCallDepth = 100;
+// An estimate of what a node takes, from here to its step, without its names and attributes.
+constexpr size_t kBytesPerNode = 1024;
+
+size_t size_in_memory(const NodeProto& node) {
+  size_t size = kBytesPerNode + node.name.size() + node.op.size();
+  const auto add = [&](const Strings& texts) {
+    for (const std::string& text : texts) size += sizeof(std::string) + text.size();
+  };
+  add(node.inputs);
+  add(node.outputs);
+  for (const auto& [name, value] : node.attributes) {
+    size += sizeof(Attribute) + name.size();
+    if (const auto* text = std::get_if<std::string>(&value)) size += text->size();
+    if (const auto* texts = std::get_if<Strings>(&value)) add(*texts);
+    if (const auto* ints = std::get_if<Ints>(&value)) size += ints->size() * sizeof(int64_t);
+    if (const auto* reals = std::get_if<std::vector<double>>(&value))
+      size += reals->size() * sizeof(double);
+  }
+  return size;
+}
 
 Strings names_read(const NodeProto& node) {
   Strings names = node.inputs;
@@ -101,11 +120,7 @@ class Linker {
   explicit Linker(const ModelProto& model) : model_(model) {}
 
   GraphProto run() {
-    if (model_.functions.size() > kMaxFunctions) {
-      invalid("the model has ", model_.functions.size(), " functions, over the limit of ",
-              kMaxFunctions);
-    }
-    measure(model_.graph);
+    expect_room(measure(model_.graph), kBytesPerNode);
     return link_graph(model_.graph, {model_.opsets}, 0);
   }
 
@@ -116,22 +131,23 @@ class Linker {
   }
 
   static void limit_nodes(int64_t count) {
-    if (count > kMaxNodes)
-      invalid("with its functions inlined, the model is over the limit of ", kMaxNodes, " nodes");
+    check_limit(Limit::kNodes, count, "with functions inlined, the number of nodes");
   }
 
   // Counts nodes without making them, since a few functions can stand for any number.
-  int64_t measure(const GraphProto& graph) {
+  int64_t measure(const GraphProto& graph, int depth = 0) {
+    check_limit(Limit::kSubgraphDepth, depth, "the depth of nested subgraphs");
     int64_t count = 0;
     for (const NodeProto& node : graph.nodes) {
       ++count;
       for (const auto& [name, value] : node.attributes) {
-        if (const auto* inner = std::get_if<GraphAttribute>(&value)) count += measure(**inner);
+        if (const auto* inner = std::get_if<GraphAttribute>(&value))
+          count += measure(**inner, depth + 1);
       }
       if (const FunctionProto* function = callee(node)) {
         if (!sizes_.contains(function)) {
           enter(node, *function);
-          sizes_[function] = measure(function->body);
+          sizes_[function] = measure(function->body, depth);
           calls_.erase(function);
         }
         count += sizes_[function];
@@ -143,13 +159,11 @@ class Linker {
 
   void enter(const NodeProto& call, const FunctionProto& function) {
     if (!calls_.insert(&function).second) invalid("the function '", call.op, "' is recursive");
-    if (calls_.size() > kMaxCallDepth)
-      invalid("calls of functions are nested deeper than the limit of ", kMaxCallDepth);
+    check_limit(Limit::kCallDepth, calls_.size(), "the depth of nested calls");
   }
 
   GraphProto link_graph(const GraphProto& graph, Frame frame, int depth) {
-    if (depth > kMaxSubgraphDepth)
-      invalid("subgraphs are nested deeper than the limit of ", kMaxSubgraphDepth);
+    check_limit(Limit::kSubgraphDepth, depth, "the depth of nested subgraphs");
     if (!frame.arguments.empty()) {
       for (const std::string& name : names_defined(graph)) frame.arguments.erase(name);
     }
@@ -166,6 +180,7 @@ class Linker {
 
   void add_node(const NodeProto& original, const Frame& frame, int depth, GraphProto& graph) {
     limit_nodes(++num_nodes_);
+    stop_if_cancelled();
     NodeProto node = original;
     node.name = frame.node_prefix + node.name;
     if (const auto opset = frame.opsets.find(node.domain); opset != frame.opsets.end())
@@ -176,6 +191,7 @@ class Linker {
     if (const FunctionProto* function = callee(node)) {
       inline_call(node, *function, depth, graph);
     } else {
+      expect_room(1, bytes_ += size_in_memory(node));
       graph.nodes.push_back(std::move(node));
     }
   }
@@ -230,6 +246,7 @@ class Linker {
   std::set<const FunctionProto*> calls_;  // that have not ended
   int64_t num_nodes_ = 0;
   int64_t num_calls_ = 0;
+  size_t bytes_ = 0;  // of the nodes so far
 };
 
 }  // namespace

@@ -50,7 +50,7 @@ Extent parse_extent(std::string_view bytes) {
         extent.size = std::max<int64_t>(in.integer(), -1);
         break;
       case 2:
-        extent.name = in.text();
+        extent.name = in.name();
         break;
       default:
         in.skip();
@@ -97,6 +97,7 @@ TensorSpec parse_value_info(std::string_view bytes) {
   TensorSpec spec;
   for_each(bytes, 2, [&](std::string_view type) { spec = parse_type(type); });
   for_each(bytes, 1, [&](std::string_view name) { spec.name = name; });
+  check_limit(Limit::kNameBytes, spec.name.size(), "the length of a name");
   return spec;
 }
 
@@ -172,7 +173,7 @@ std::pair<std::string, Attribute> parse_attribute(std::string_view bytes, const 
   for (Message in(bytes); in.next();) {
     switch (in.field()) {
       case 1:
-        name = in.text();
+        name = in.name();
         break;
       case 2:
         value = static_cast<double>(in.real());
@@ -233,22 +234,24 @@ NodeProto parse_node(std::string_view bytes, const Place& place) {
   for (Message in(bytes); in.next();) {
     switch (in.field()) {
       case 1:
-        node.inputs.push_back(in.text());
+        check_limit(Limit::kOperands, node.inputs.size() + 1, "the number of a node's inputs");
+        node.inputs.push_back(in.name());
         break;
       case 2:
-        node.outputs.push_back(in.text());
+        check_limit(Limit::kOperands, node.outputs.size() + 1, "the number of a node's outputs");
+        node.outputs.push_back(in.name());
         break;
       case 3:
-        node.name = in.text();
+        node.name = in.name();
         break;
       case 4:
-        node.op = in.text();
+        node.op = in.name();
         break;
       case 5:
         node.attributes.insert(parse_attribute(in.bytes(), place));
         break;
       case 7:
-        node.domain = canonical_domain(in.text());
+        node.domain = canonical_domain(in.name());
         break;
       case 8:
         node.overload = in.text();
@@ -265,22 +268,24 @@ NodeProto parse_node(std::string_view bytes, const Place& place) {
 }
 
 GraphProto parse_graph(std::string_view bytes, const Place& place) {
-  if (place.depth > kMaxSubgraphDepth)
-    invalid("subgraphs are nested deeper than the limit of ", kMaxSubgraphDepth);
+  check_limit(Limit::kSubgraphDepth, place.depth, "the depth of nested subgraphs");
   GraphProto graph;
   const auto add = [&](const NamedTensor& named) { graph.initializers[named.name] = named.tensor; };
   for (Message in(bytes); in.next();) {
     switch (in.field()) {
       case 1:
+        check_limit(Limit::kNodes, graph.nodes.size() + 1, "the number of nodes");
         graph.nodes.push_back(parse_node(in.bytes(), place));
         break;
       case 5:
         add(parse_tensor(in.bytes(), place.path, place.loans));
         break;
       case 11:
+        check_limit(Limit::kOperands, graph.inputs.size() + 1, "the number of a graph's inputs");
         graph.inputs.push_back(parse_value_info(in.bytes()));
         break;
       case 12:
+        check_limit(Limit::kOperands, graph.outputs.size() + 1, "the number of a graph's outputs");
         graph.outputs.push_back(parse_value_info(in.bytes()));
         break;
       case 15:
@@ -319,22 +324,23 @@ void parse_function(std::string_view bytes, const Place& place, ModelProto& mode
   for (Message in(bytes); in.next();) {
     switch (in.field()) {
       case 1:
-        name = in.text();
+        name = in.name();
         break;
       case 4:
-        function.body.inputs.push_back({in.text()});
+        function.body.inputs.push_back({in.name()});
         break;
       case 5:
-        function.body.outputs.push_back({in.text()});
+        function.body.outputs.push_back({in.name()});
         break;
       case 7:
+        check_limit(Limit::kNodes, function.body.nodes.size() + 1, "the number of nodes");
         function.body.nodes.push_back(parse_node(in.bytes(), place));
         break;
       case 9:
         parse_opset(in.bytes(), function.opsets);
         break;
       case 10:
-        domain = canonical_domain(in.text());
+        domain = canonical_domain(in.name());
         break;
       case 11:
         function.defaults.insert(parse_attribute(in.bytes(), place));
@@ -352,6 +358,7 @@ void parse_function(std::string_view bytes, const Place& place, ModelProto& mode
 }
 
 ModelProto parse_fields(std::string_view bytes, const Place& place) {
+  check_limit(Limit::kProtobufBytes, bytes.size(), "the size of the model in bytes");
   ModelProto model;
   std::optional<std::string_view> graph;
   for (Message in(bytes); in.next();) {
@@ -375,6 +382,7 @@ ModelProto parse_fields(std::string_view bytes, const Place& place) {
         model.metadata.insert(parse_entry(in.bytes()));
         break;
       case 25:
+        check_limit(Limit::kFunctions, model.functions.size() + 1, "the number of functions");
         parse_function(in.bytes(), place, model);
         break;
       default:

@@ -15,7 +15,6 @@
 namespace tenon::onnx {
 
 inline constexpr int kNewestOpset = 27;
-inline constexpr int kMaxSubgraphDepth = 64;
 
 struct GraphProto;
 using GraphAttribute = std::shared_ptr<const GraphProto>;

@@ -1,19 +1,16 @@
 #include "frontends/onnx/tensor_proto.h"
 
-#include <algorithm>
-#include <filesystem>
 #include <map>
 
 #include "absl/strings/numbers.h"
 #include "core/host_memory.h"
 #include "frontends/mapped_file.h"
+#include "frontends/model_folder.h"
 #include "frontends/weight_loans.h"
 #include "frontends/wire.h"
 
 namespace tenon::onnx {
 namespace {
-
-namespace fs = std::filesystem;
 
 struct Fields {
   std::string name;
@@ -51,7 +48,7 @@ Fields read_fields(std::string_view bytes) {
         fields.strings.push_back(in.bytes());
         break;
       case 8:
-        fields.name = in.text();
+        fields.name = in.name();
         break;
       case 9:
         fields.raw = in.bytes();
@@ -72,32 +69,6 @@ Fields read_fields(std::string_view bytes) {
   return fields;
 }
 
-bool is_within(const fs::path& file, const fs::path& folder) {
-  return std::mismatch(folder.begin(), folder.end(), file.begin(), file.end()).first ==
-         folder.end();
-}
-
-// In a hub's cache the model and its data are both links into one other folder. So the data may be
-// under the folder of the model as it was named, or under that of the file behind the link.
-fs::path external_path(const std::string& location, const fs::path& model) {
-  if (model.empty()) invalid("the model came from memory, so name the folder that has its data");
-  const fs::path relative(location);
-  if (location.empty() || relative.is_absolute() ||
-      std::count(relative.begin(), relative.end(), "..") > 0) {
-    invalid("the location must be a path inside the model's folder");
-  }
-  std::error_code error;
-  const fs::path folder = fs::weakly_canonical(fs::absolute(model, error).parent_path(), error);
-  fs::path target = fs::weakly_canonical(folder / relative, error);
-  if (error) invalid("cannot follow the path: ", error.message());
-  const fs::path behind_link =
-      model.has_filename() ? fs::weakly_canonical(model, error).parent_path() : folder;
-  if (!is_within(target, folder) && !is_within(target, behind_link)) {
-    invalid("a link leads out of the model's folder");
-  }
-  return target;
-}
-
 Tensor from_raw(DType dtype, const Ints& dims, std::string_view bytes, WeightLoans* loans) {
   if (loans != nullptr) return loans->lend(dtype, dims, bytes);
   return unwrap(Tensor::from_bytes(dtype, dims, as_bytes(bytes)));
@@ -111,13 +82,13 @@ Tensor read_external(Fields& fields, DType dtype, const std::string& path, Weigh
     }
     return value;
   };
-  const fs::path location = external_path(fields.external["location"], path);
+  const std::string location = ModelFolder(path).file_at(fields.external["location"]);
   std::optional<MappedFile> file;
   const std::string_view contents =
       loans != nullptr ? loans->map(location) : file.emplace(location).contents();
   const uint64_t offset = number("offset", 0);
   const uint64_t length = number("length", byte_size(dtype, fields.dims));
-  if (contents.starts_with("version https://git-lfs")) refuse_common_mistakes(contents);
+  refuse_failed_download(contents);
   if (offset > contents.size() || length > contents.size() - offset) {
     refuse_common_mistakes(contents);
     fail(StatusCode::kDataLoss, "the file is cut short: it has ", contents.size(),

@@ -10,6 +10,7 @@
 #include "core/devices/loader.h"
 #include "frontends/python/bindings.h"
 #include "tenon/device.h"
+#include "tenon/limits.h"
 #include "tenon/random.h"
 
 namespace tenon::python {
@@ -80,6 +81,14 @@ void bind_switches(nb::module_& module) {
       .def("intra_op_threads", intra_op_threads)
       .def("set_intra_op_threads", set_intra_op_threads, "num_threads"_a,
            "The most threads that one op may use; 0 leaves it to the device.")
+      .def("max_threads", max_threads)
+      .def("set_max_threads", set_max_threads, "num_threads"_a,
+           "The most threads for all runs together; 0 is as many as the host's processors.")
+      .def("limits", limits, "The limits on what a file may ask for, by name.")
+      .def(
+          "set_limit",
+          [](const std::string& name, int64_t value) { check(set_limit(name, value)); }, "name"_a,
+          "value"_a)
       .def("tensor_float_32_execution_enabled", tensor_float_32_execution_enabled,
            "Whether TF32 is permitted, on a device that has it.")
       .def("enable_tensor_float_32_execution", set_switch<enable_tensor_float_32_execution>,

@@ -16,6 +16,8 @@ namespace {
 
 using Dict = nb::typed<nb::dict, nb::str, nb::any>;
 
+constexpr auto kEventPollInterval = std::chrono::milliseconds(10);
+
 Tensor to_input(nb::handle value, const TensorSpec& spec) {
   if (spec.is_optional && value.is_none()) return {};
   if (!spec.is_sequence) return to_argument(value, spec.dtype);
@@ -51,7 +53,22 @@ std::vector<Tensor> to_inputs(const Model& model, const Dict& inputs) {
   return tensors;
 }
 
-Anything run_model(const Model& model, const Dict& inputs, const Dict& outputs, bool on_device) {
+// Asks `event.is_set()` at once and then now and again, since that takes the GIL.
+std::function<bool()> event_poll(const Anything& event) {
+  if (event.is_none()) return nullptr;
+  return [is_set = share(event.attr("is_set")), due = std::chrono::steady_clock::now()]() mutable {
+    if (std::chrono::steady_clock::now() < due) return false;
+    const HoldGil gil;
+    due = std::chrono::steady_clock::now() + kEventPollInterval;
+    return static_cast<bool>(nb::bool_(call(shared_object(is_set))));
+  };
+}
+
+Anything run_model(const Model& model, const Dict& inputs, const Dict& outputs, bool on_device,
+                   std::optional<double> timeout, const Anything& cancel) {
+  std::optional<DeadlineScope> deadline;
+  if (timeout) deadline.emplace(std::chrono::duration<double>(*timeout));
+  const CancellationScope cancellable(event_poll(cancel));
   const std::vector<Tensor> tensors = to_inputs(model, inputs);
   NamedTensors named;
   for (const auto& [name, value] : outputs) named[nb::str(name).c_str()] = to_target(value);
@@ -151,6 +168,8 @@ void bind_model(nb::module_& module) {
       .def("set_precision", [](ModelOptions& options,
                                const Anything& dtype) { options.precision = to_dtype(dtype); })
       .def_rw("grow_caches", &ModelOptions::grow_caches)
+      .def_rw("spin", &ModelOptions::spin)
+      .def_rw("memory_limit", &ModelOptions::memory_limit)
       .def_rw("tf32", &ModelOptions::tf32)
       .def_rw("verify_constants", &ModelOptions::verify_constants);
   nb::class_<ModelPart>(module, "ModelPart")
@@ -164,7 +183,8 @@ void bind_model(nb::module_& module) {
       .def_prop_ro("outputs", &Model::outputs, nb::rv_policy::copy)
       .def_prop_ro("metadata", &Model::metadata)
       .def_prop_ro("device", &Model::device)
-      .def("run", run_model, nb::arg("inputs"), nb::arg("outputs"), nb::arg("on_device"))
+      .def("run", run_model, nb::arg("inputs"), nb::arg("outputs"), nb::arg("on_device"),
+           nb::arg("timeout").none(), nb::arg("cancel").none())
       .def("profile", profile_model)
       .def("explain", [](const Model& model) { return unwrap(model.explain()); })
       .def("release_memory",

@@ -6,6 +6,7 @@
 #include "absl/strings/str_split.h"
 #include "core/error.h"
 #include "core/host_memory.h"
+#include "core/limits.h"
 #include "frontends/mapped_file.h"
 #include "frontends/tensor_files/formats.h"
 
@@ -97,6 +98,7 @@ Tensor parse_strings(std::string_view code, const Ints& shape, bool is_fortran,
   const size_t count = element_count(shape);
   if (contents.size() / width < count) damaged("is cut short");
   const Ints strides = is_fortran ? fortran_strides(shape) : dense_strides(shape);
+  expect_room(count, sizeof(std::string) + width);
   std::vector<std::string> texts;
   for (size_t i = 0; i < count; ++i) {
     size_t position = 0;
@@ -148,6 +150,7 @@ Tensor parse_npy(std::string_view contents) {
   std::memcpy(&length, contents.data() + kLengthOffset, length_size);
   contents.remove_prefix(kLengthOffset + length_size);
   if (length > contents.size()) damaged("is cut short");
+  check_limit(Limit::kNpyHeaderBytes, length, "the length of the .npy header");
   const std::string_view header = contents.substr(0, length);
   contents.remove_prefix(length);
 

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "core/error.h"
+#include "core/memory_budget.h"
 #include "frontends/tensor_files/formats.h"
 
 namespace tenon {
@@ -33,8 +34,12 @@ Archive open_archive(zip_source_t* source, int flags, zip_error_t& error, Status
   fail(code, problem, reason);
 }
 
-// Grows with the data rather than trusting the stated size. Reading to the end checks the checksum.
+// It grows with the data, up to the stated size. Reading to the end checks the checksum.
 std::string read_entry(zip_t* archive, zip_uint64_t index) {
+  zip_stat_t facts;
+  if (zip_stat_index(archive, index, 0, &facts) != 0)
+    fail(StatusCode::kDataLoss, zip_strerror(archive));
+  expect_room(facts.size, 2);  // for these bytes and the tensor
   const std::unique_ptr<zip_file_t, Release<zip_fclose>> file(zip_fopen_index(archive, index, 0));
   if (!file) fail(StatusCode::kDataLoss, zip_strerror(archive));
   std::string contents;
@@ -42,6 +47,8 @@ std::string read_entry(zip_t* archive, zip_uint64_t index) {
   while (const zip_int64_t count = zip_fread(file.get(), chunk.data(), chunk.size())) {
     if (count < 0) fail(StatusCode::kDataLoss, zip_file_strerror(file.get()));
     contents.append(chunk, 0, count);
+    if (contents.size() > facts.size)
+      fail(StatusCode::kDataLoss, "it is longer than the archive says");
   }
   return contents;
 }

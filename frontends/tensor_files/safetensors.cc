@@ -5,6 +5,7 @@
 #include <map>
 
 #include "core/error.h"
+#include "core/limits.h"
 #include "frontends/mapped_file.h"
 #include "frontends/tensor_files/formats.h"
 
@@ -45,6 +46,7 @@ NamedTensors parse_safetensors(std::string_view contents) {
   std::memcpy(&length, contents.data(), sizeof length);
   contents.remove_prefix(sizeof length);
   if (length > contents.size()) fail(StatusCode::kDataLoss, "the file is cut short");
+  check_limit(Limit::kSafetensorsHeaderBytes, length, "the length of the header");
   try {
     NamedTensors tensors;
     const auto header = nlohmann::json::parse(contents.substr(0, length));

@@ -1,6 +1,7 @@
 #include "tenon/tensor_files.h"
 
 #include "core/error.h"
+#include "core/memory_budget.h"
 #include "frontends/mapped_file.h"
 #include "frontends/onnx/proto.h"
 #include "frontends/tensor_files/formats.h"
@@ -12,6 +13,7 @@ StatusOr<Tensor> read_tensor(const std::string& path) { return read_value(path, 
 
 StatusOr<Tensor> read_value(const std::string& path, const TensorSpec& spec) {
   return catching_in(path, [&] {
+    const LoadScope loading;
     const MappedFile file(path);
     if (is_npy(file.contents())) return parse_npy(file.contents());
     if (is_npz(file.contents()) || is_safetensors(file.contents())) {
@@ -27,6 +29,7 @@ StatusOr<Tensor> read_value(const std::string& path, const TensorSpec& spec) {
 
 StatusOr<NamedTensors> read_tensors(const std::string& path) {
   return catching_in(path, [&] {
+    const LoadScope loading;
     const MappedFile file(path);
     if (is_npz(file.contents())) return parse_npz(file.contents());
     if (is_safetensors(file.contents())) return parse_safetensors(file.contents());

@@ -248,10 +248,11 @@ const Checkpoint::Shard& Checkpoint::shard_of(const Entry& entry) const {
   const Shard& shard = shards_[entry.shard];
   struct stat facts {};
   if (!shard.file || fstat(fileno(shard.file.get()), &facts) != 0)
-    fail(StatusCode::kNotFound, "cannot read ", shard.name);
+    fail(StatusCode::kNotFound, shard.name, " is missing, or cannot be read");
+  std::string start(std::min<int64_t>(facts.st_size, 64), '\0');
+  read_at(shard.file.get(), 0, start.data(), std::ssize(start));
+  with_context([&] { return shard.name; }, [&] { refuse_failed_download(start); });
   if (entry.offset < 0 || entry.size < 0 || entry.size > facts.st_size - entry.offset) {
-    std::string start(std::min<int64_t>(facts.st_size, 64), '\0');
-    read_at(shard.file.get(), 0, start.data(), std::ssize(start));
     with_context([&] { return shard.name; }, [&] { refuse_common_mistakes(start); });
     damaged(shard.name, " is cut short: it has ", facts.st_size, " bytes, and the tensor needs ",
             entry.size, " from ", entry.offset, " on");

@@ -95,9 +95,12 @@ Signature signature_of(const std::shared_ptr<const GraphDef>& graph, const Query
 
 }  // namespace
 
-std::shared_ptr<const Source> import_graph_def(std::string_view bytes, const ModelPart& part) {
+std::shared_ptr<const Source> import_graph_def(std::string_view bytes, const std::string& path,
+                                               const ModelPart& part) {
   const auto graph = std::make_shared<const GraphDef>(parse_graph_def(bytes));
-  return Session(graph).source(graph_query(graph, part));
+  Session session(graph);
+  session.confine_to(path);
+  return session.source(graph_query(graph, part));
 }
 
 std::shared_ptr<const Source> import_saved_model(const std::string& folder, const ModelPart& part) {

@@ -18,7 +18,8 @@ bool is_saved_model(std::string_view contents);
 void refuse_other_formats(std::string_view contents);
 
 // The bytes and the folder are not needed afterwards.
-std::shared_ptr<const Source> import_graph_def(std::string_view bytes, const ModelPart& part);
+std::shared_ptr<const Source> import_graph_def(std::string_view bytes, const std::string& path,
+                                               const ModelPart& part);
 std::shared_ptr<const Source> import_saved_model(const std::string& folder, const ModelPart& part);
 
 // These read no weights and run nothing.

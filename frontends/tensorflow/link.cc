@@ -6,13 +6,12 @@
 #include <unordered_map>
 
 #include "absl/cleanup/cleanup.h"
+#include "core/limits.h"
 #include "frontends/tensorflow/frames.h"
 #include "frontends/tensorflow/rules.h"
 
 namespace tenon::tensorflow {
 namespace {
-
-constexpr int kMaxDepth = 100;
 
 // Where a named output starts among the results of a step.
 int output_position(const Step& step, const std::string& output) {
@@ -215,7 +214,7 @@ bool Linker::may_be_unfed(const NodeDef& node) const {
 }
 
 std::shared_ptr<Routine> Linker::link(const Nodes& nodes, const Cut& cut) {
-  if (depth_ == kMaxDepth) unimplemented("calls and loops are nested over ", kMaxDepth, " deep");
+  check_limit(Limit::kCallDepth, depth_, "the depth of nested calls and loops");
   ++depth_;
   const absl::Cleanup leave = [this] { --depth_; };
   return std::make_shared<Routine>(Part(*this, nodes, cut).link());

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "core/limits.h"
+
 namespace tenon::tensorflow {
 
 void expect_rank(Value x, std::string_view what, int64_t rank) {
@@ -39,10 +41,9 @@ Margins margins_input(TfNode& node, size_t index, int64_t count) {
 }
 
 int64_t result_count(TfNode& node, const std::string& attribute) {
-  constexpr int64_t kMaxResults = 65536;
   const auto count = node.required<int64_t>(attribute);
-  if (count < 0 || count > kMaxResults)
-    invalid(attribute, " is ", count, ", and must be from 0 to ", kMaxResults);
+  if (count < 0) invalid(attribute, " is ", count, ", and must not be negative");
+  check_limit(Limit::kOperands, count, attribute);
   return count;
 }
 

@@ -93,13 +93,14 @@ NodeDef read_node(std::string_view bytes) {
   for (Message in(bytes); in.next();) {
     switch (in.field()) {
       case 1:
-        node.name = in.text();
+        node.name = in.name();
         break;
       case 2:
-        node.op = in.text();
+        node.op = in.name();
         break;
       case 3:
-        node.inputs.push_back(in.text());
+        check_limit(Limit::kOperands, node.inputs.size() + 1, "the number of a node's inputs");
+        node.inputs.push_back(in.name());
         break;
       case 4:
         node.device = in.text();
@@ -121,6 +122,7 @@ FunctionDef read_function(std::string_view bytes) {
   for (Message in(bytes); in.next();) {
     switch (in.field()) {
       case 3:
+        check_limit(Limit::kNodes, function.nodes.size() + 1, "the number of nodes");
         function.nodes.push_back(read_node(in.bytes()));
         break;
       case 4:
@@ -153,8 +155,13 @@ std::string describe(const NodeDef& node) { return cat("node '", node.name, "' (
 GraphDef parse_graph_def(std::string_view bytes) {
   return parsing("a GraphDef", [&] {
     GraphDef graph;
-    for (const std::string_view node : all_bytes(bytes, 1)) graph.nodes.push_back(read_node(node));
-    for (const std::string_view function : all_bytes(find_bytes(bytes, 2), 1))
+    check_limit(Limit::kProtobufBytes, bytes.size(), "the size of the graph in bytes");
+    const std::vector<std::string_view> nodes = all_bytes(bytes, 1);
+    check_limit(Limit::kNodes, nodes.size(), "the number of nodes");
+    for (const std::string_view node : nodes) graph.nodes.push_back(read_node(node));
+    const std::vector<std::string_view> functions = all_bytes(find_bytes(bytes, 2), 1);
+    check_limit(Limit::kFunctions, functions.size(), "the number of functions");
+    for (const std::string_view function : functions)
       graph.functions.emplace(text_field(find_bytes(function, 1), 1), function);
     graph.producer = find_integer(find_bytes(bytes, 4), 1);
     return graph;

@@ -5,8 +5,10 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 
+#include "frontends/model_folder.h"
 #include "frontends/tensorflow/rules.h"
 
 namespace tenon::tensorflow {
@@ -33,6 +35,9 @@ class Resources {
                                          const std::function<std::shared_ptr<Resource>()>& make);
   VariablePtr variable(const NodeDef& node);
 
+  // Where tables may be read from. Without one the graph is the program's own, and may name any
+  // file.
+  std::optional<ModelFolder> folder;
   // Held briefly, so that a run sees all of another's assignments or none.
   std::mutex values_mutex;
   // Held throughout a run that assigns.

@@ -1,14 +1,12 @@
 #include "frontends/tensorflow/routine.h"
 
 #include "core/error.h"
+#include "core/limits.h"
 
 namespace tenon::tensorflow {
 namespace {
 
 using Origins = std::vector<Origin>;
-
-// Calls are inlined, so a small file can stand for any number of nodes.
-constexpr int64_t kMaxSteps = 4'000'000;
 
 class Walk {
  public:
@@ -34,8 +32,7 @@ class Walk {
 
  private:
   Origins take(const Step& step, const Origins& inputs) {
-    if (++steps_ > kMaxSteps)
-      fail(StatusCode::kResourceExhausted, "the model has over ", kMaxSteps, " nodes");
+    check_limit(Limit::kNodes, ++steps_, "with functions inlined, the number of nodes");
     visit_(step, inputs);
     const std::string& op = step.def.op;
     if (is_call(op)) return through(*step.callee("f"), inputs);

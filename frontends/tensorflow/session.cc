@@ -14,7 +14,10 @@ class Session::Impl {
   Impl(std::shared_ptr<const GraphDef> graph, ModelOptions options)
       : linker_(std::make_unique<Linker>(std::move(graph))), options_(std::move(options)) {}
 
+  void confine_to(const std::string& model_path) { resources_->folder.emplace(model_path); }
+
   void load(const SavedModel& model) {
+    confine_to(cat(model.folder, "/", kSavedModelFile));
     assets_ = model.assets;
     restorer_.emplace(model, *linker_);
     if (model.init_op.empty()) return;
@@ -113,6 +116,8 @@ Session::Session(const SavedModel& model, ModelOptions options)
 }
 
 Session::~Session() = default;
+
+void Session::confine_to(const std::string& model_path) { impl_->confine_to(model_path); }
 
 void Session::extend(std::shared_ptr<const GraphDef> graph) { impl_->extend(std::move(graph)); }
 

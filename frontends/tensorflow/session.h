@@ -31,6 +31,9 @@ class Session {
   Session& operator=(const Session&) = delete;
   ~Session();
 
+  // From now on, the graph may name only files in the folder of this model, as in ModelFolder.
+  void confine_to(const std::string& model_path);
+
   // Goes on with a graph that has more nodes, and the same variables.
   void extend(std::shared_ptr<const GraphDef> graph);
 

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "frontends/tensorflow/rules.h"
+#include "frontends/tensorflow/scope.h"
 #include "frontends/tensorflow/vocabulary_file.h"
 #include "frontends/text_ops.h"
 
@@ -125,13 +126,15 @@ Results import_fill_from_file(TfNode& node) {
   const Tensor path = node.constant(1);
   if (path.dtype() != DType::string || path.rank() != 0)
     invalid("the name of the file must be one string, not ", type_string(path));
+  const std::string file(path.strings()[0]);
+  if (const auto& folder = node.scope().context()->resources->folder; folder && !file.empty())
+    with_context([&] { return file; }, [&] { folder->expect_inside(file); });
   const auto [keys, values] =
-      read_vocabulary(std::string(path.strings()[0]),
-                      {.key = {node.required<int64_t>("key_index"), table->key_type()},
-                       .value = {node.required<int64_t>("value_index"), table->value_type()},
-                       .delimiter = node.text("delimiter", "\t"),
-                       .size = node.integer("vocab_size", -1),
-                       .offset = node.integer("offset", 0)});
+      read_vocabulary(file, {.key = {node.required<int64_t>("key_index"), table->key_type()},
+                             .value = {node.required<int64_t>("value_index"), table->value_type()},
+                             .delimiter = node.text("delimiter", "\t"),
+                             .size = node.integer("vocab_size", -1),
+                             .offset = node.integer("offset", 0)});
   table->fill(keys, values);
   return {};
 }

@@ -11,9 +11,6 @@
 namespace tenon::tensorflow {
 namespace {
 
-// A few bytes can declare a tensor of any size. No message holds more than this.
-constexpr int64_t kMaxRepeatedBytes = int64_t{2} << 30;
-
 struct Fields {
   int64_t type = 0;
   PartialShape shape{Ints()};
@@ -85,12 +82,15 @@ std::string pack_typed(const Fields& fields, DType dtype) {
 Tensor from_typed(Fields& fields, DType dtype, const Ints& shape) {
   const int64_t count = element_count(shape);
   const size_t size = dtype == DType::string ? sizeof(std::string_view) : info(dtype).size();
-  if (count > kMaxRepeatedBytes / static_cast<int64_t>(size))
-    fail(StatusCode::kResourceExhausted, "a constant of ", count, " elements is too large");
+  // A few bytes can declare a tensor of any size, though no message could hold it written out.
+  const auto expect_to_fit = [&](size_t size_of_each) {
+    expect_room(count, size_of_each);
+    check_limit(Limit::kProtobufBytes, count * size_of_each, "the size of a constant in bytes");
+  };
+  expect_to_fit(size);
   if (dtype == DType::string) {
     const std::string_view last = fields.strings.empty() ? "" : fields.strings.back();
-    if (count > kMaxRepeatedBytes / (std::ssize(last) + 1))
-      fail(StatusCode::kResourceExhausted, "a constant of ", count, " strings is too large");
+    expect_to_fit(size + last.size());
     fields.strings.resize(count, last);
     return unwrap(Tensor::from_strings(shape, fields.strings));
   }

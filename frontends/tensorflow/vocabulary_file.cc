@@ -13,6 +13,7 @@ namespace {
 using Lines = std::vector<std::string>;
 
 Lines read_lines(std::string_view contents, int64_t wanted) {
+  refuse_failed_download(contents);
   Lines lines;
   while (!contents.empty() && std::ssize(lines) != wanted) {
     const size_t end = std::min(contents.find('\n'), contents.size());

@@ -64,7 +64,8 @@ void add_plugin(const TenonHost* host) {
                              .version = TENON_VERSION,
                              .libraries = libraries.c_str(),
                              .set_option = set_option});
-  registrar.add_device_type({.name = "CPU", .describe = describe});
+  registrar.add_device_type(
+      {.name = "CPU", .describe = describe, .rest = [](void* /*user_data*/) { rest_threads(); }});
   add_attention_kernel(registrar);
   add_convolution_kernels(registrar);
   add_depthwise_kernels(registrar);

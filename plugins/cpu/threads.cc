@@ -1,5 +1,6 @@
 #include "plugins/cpu/threads.h"
 
+#include <dlfcn.h>
 #include <omp.h>
 #include <pthread.h>
 
@@ -17,15 +18,27 @@ namespace {
 
 constexpr int kRangesOnStack = 8;
 
-std::atomic<bool> forked_with_threads = false;
+std::atomic<bool> lost_team_in_fork = false;
+thread_local bool may_have_team = false;
+thread_local bool forks_with_team = false;
+
+// Ends the threads that work for the calling one, whoever started them. False if it could not.
+bool end_team() {
+  // By name, since the application may have brought a runtime from before OpenMP 5.
+  static const auto pause = reinterpret_cast<decltype(&omp_pause_resource_all)>(
+      dlsym(RTLD_DEFAULT, "omp_pause_resource_all"));
+  return pause != nullptr && !lost_team_in_fork && pause(omp_pause_soft) == 0;
+}
+
+// A child has only the thread that forked. With no team to wait for, that starts a new one.
+const int kRegistered =
+    pthread_atfork([] { forks_with_team = !end_team() && may_have_team; }, nullptr,
+                   [] { lost_team_in_fork = lost_team_in_fork || forks_with_team; });
 
 void check_fork() {
-  static const int registered =
-      pthread_atfork(nullptr, nullptr, [] { forked_with_threads = true; });
-  (void)registered;
-  if (forked_with_threads) {
+  if (lost_team_in_fork) {
     throw plugin::Error(TENON_FAILED_PRECONDITION,
-                        "this process was forked after the CPU device had started its threads; "
+                        "this process was forked while OpenMP had threads that it could not end; "
                         "load models after forking, or use one thread");
   }
 }
@@ -43,11 +56,18 @@ int thread_count(const plugin::Call& call) {
 }
 
 ThreadScope::ThreadScope(int threads) : previous_(omp_get_max_threads()) {
-  if (threads > 1) check_fork();
+  if (threads > 1) {
+    check_fork();
+    may_have_team = true;
+  }
   omp_set_num_threads(threads);
 }
 
 ThreadScope::~ThreadScope() { omp_set_num_threads(previous_); }
+
+void rest_threads() {
+  if (may_have_team && end_team()) may_have_team = false;
+}
 
 void parallel_for(int threads, int64_t count,
                   const std::function<void(int, int64_t, int64_t)>& body) {

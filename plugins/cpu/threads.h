@@ -18,8 +18,7 @@ int available_threads();
 int thread_count(const plugin::Call& call);
 
 // Sets the calling thread's OpenMP thread count for the call, and restores it afterwards. Throws
-// FAILED_PRECONDITION in a child that was forked after threads had started, where OpenMP would
-// hang.
+// FAILED_PRECONDITION in a forked child where OpenMP would hang.
 class ThreadScope {
  public:
   explicit ThreadScope(int threads);
@@ -31,6 +30,9 @@ class ThreadScope {
  private:
   int previous_;
 };
+
+// Ends the threads that work for the calling one. OpenMP has no other way to stop their spinning.
+void rest_threads();
 
 // Splits [0, count) into a range for each of at most `threads` threads, and calls
 // `body(thread, begin, end)`. If several throw, the exception of the lowest range comes out.

@@ -33,6 +33,11 @@ void set_log_device_placement(bool enabled);
 int intra_op_threads();
 void set_intra_op_threads(int threads);
 
+// The most threads that all runs in the process may use together. Runs that overlap share them out,
+// and each has at least its caller's. 0, the default, is as many as the host's processors.
+int max_threads();
+void set_max_threads(int threads);
+
 // Whether float32 matmuls and convolutions may round their operands to TF32, on a device that has
 // it. It is a permission, and true by default with or without such a device. A change reaches
 // models and functions that have already run. The result follows this thread's TensorFloat32Scope.

@@ -15,6 +15,7 @@
 
 namespace tenon {
 
+class MemoryBudget;
 class Runner;
 class Source;
 
@@ -47,6 +48,12 @@ struct ModelOptions {
   // more. When it is fed back, only the new rows are written. Such outputs are read-only, may have
   // gaps, and never change. On a device with its own memory this has no effect.
   bool grow_caches = false;
+  // Whether the host's threads spin for a few milliseconds after a run, ready for the next. Unset,
+  // they do unless runs are short and far apart.
+  std::optional<bool> spin;
+  // The most bytes of weights, arenas and running tensors, on the host and on the device each. A
+  // load or run that needs more is RESOURCE_EXHAUSTED. By default it is the machine's memory.
+  std::optional<int64_t> memory_limit;
 };
 
 // One step of a run.
@@ -113,8 +120,10 @@ class Model {
   StatusOr<std::vector<StepInfo>> profile(const NamedTensors& inputs) const;
 
  private:
-  explicit Model(std::shared_ptr<Runner> runner) : runner_(std::move(runner)) {}
+  Model(std::shared_ptr<MemoryBudget> budget, std::shared_ptr<Runner> runner)
+      : budget_(std::move(budget)), runner_(std::move(runner)) {}
 
+  std::shared_ptr<MemoryBudget> budget_;
   std::shared_ptr<Runner> runner_;
 };
 

@@ -6,6 +6,7 @@
 #include "tenon/device.h"
 #include "tenon/dtype.h"
 #include "tenon/function.h"
+#include "tenon/limits.h"
 #include "tenon/load.h"
 #include "tenon/model.h"
 #include "tenon/ops.h"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
@@ -55,15 +56,21 @@ class Model:
         self,
         inputs: Inputs,
         outputs: Mapping[str, Any] | None = None,
+        *,
+        timeout: float | None = None,
+        cancel: threading.Event | None = None,
     ) -> dict[str, Any]:
         """Runs the model on inputs by name, or in order, and gives its outputs by name.
 
         Arrays are read where they are, and must have the declared types. An output that is named in
         `outputs` is written into that array, which must have its type and shape. A sequence is a
         list of arrays, and an optional without a value is None, as an input and as an output.
+
+        The run ends between two steps with DeadlineExceededError after `timeout` seconds, and with
+        CancelledError once `cancel` is set.
         """
         arrays: dict[str, Any] = self._model.run(
-            self._named(inputs), dict(outputs or {}), on_device=False
+            self._named(inputs), dict(outputs or {}), False, timeout, cancel
         )
         return arrays
 
@@ -71,13 +78,16 @@ class Model:
         self,
         inputs: Inputs,
         outputs: Mapping[str, Any] | None = None,
+        *,
+        timeout: float | None = None,
+        cancel: threading.Event | None = None,
     ) -> dict[str, Tensor]:
         """As `run`, but gives tensors, which stay in the device's memory if it keeps any.
 
         A later run reads them there, and so does a library that takes them through DLPack.
         """
         tensors: dict[str, Tensor] = self._model.run(
-            self._named(inputs), dict(outputs or {}), on_device=True
+            self._named(inputs), dict(outputs or {}), True, timeout, cancel
         )
         return tensors
 
@@ -118,6 +128,8 @@ def load(
     precision: DTypeLike = "float32",
     optimize: bool = True,
     grow_caches: bool = False,
+    spin: bool | None = None,
+    memory_limit: int | None = None,
     folder: str | os.PathLike[str] = "",
     signature: str = "",
     tags: Sequence[str] = (),
@@ -132,6 +144,8 @@ def load(
     A `precision` of bfloat16 or float16 permits the device to do float32 work in that type.
     With `grow_caches`, an output that extends an input, as a decoder's cache does, is read-only and
     has room for more; when that very array is fed back, only the new rows are written.
+    `spin` says whether threads spin after a run; by default they do unless runs are short and far
+    apart. `memory_limit` is the most bytes that the model may take, by default the machine's.
     For a model in bytes, `folder` is where its external data is. Such a model keeps the bytes, to
     be pickled with them; one from a path is pickled with the absolute path.
 
@@ -143,7 +157,7 @@ def load(
     for parameter, names in lists.items():
         if isinstance(names, str):
             raise TypeError(f"{parameter} is a list of names")
-    for parameter in ("tf32", "verify_constants", "jit_compile", "optimize", "grow_caches"):
+    for parameter in ("tf32", "verify_constants", "jit_compile", "optimize", "grow_caches", "spin"):
         if isinstance(arguments[parameter], str):
             raise TypeError(f"{parameter} is True or False, not {arguments[parameter]!r}")
     part = _core.ModelPart()
@@ -169,6 +183,8 @@ def load(
     )
     options.optimize = optimize
     options.grow_caches = grow_caches
+    options.spin = spin
+    options.memory_limit = memory_limit
     if isinstance(source, bytes | bytearray | memoryview):
         source = bytes(source)
         model = _core.load_bytes(source, options, os.fsencode(folder), part)

@@ -524,7 +524,9 @@ typedef struct TenonOp {
  *                               where values are not finite
  *   gpu                 BOOL    the device also answers to the type GPU
  *   compute_capability  INT     a list: major and minor
- *   memory              INT     the size of its own memory, in bytes */
+ *   memory              INT     the size of its own memory, in bytes
+ *   threads             INT     the most host threads that its kernels use. Runs that overlap
+ *                               share them out, through TenonSettings */
 typedef struct TenonDeviceInfo {
   size_t struct_size;
   const char* description;
@@ -594,6 +596,10 @@ typedef struct TenonDeviceType {
   TenonCode (*end_recording)(void* device, void* queue, void** recording, TenonError* error);
   TenonCode (*replay)(void* device, void* queue, void* recording, TenonError* error);
   void (*destroy_recording)(void* device, void* recording);
+
+  /* Optional: the calling thread has ended a run, and no other is expected soon. Host threads that
+   * spin while they wait for its next kernel should stop. The device need not have been opened. */
+  void (*rest)(void* user_data);
 } TenonDeviceType;
 
 /* ---- Registration --------------------------------------------------------------------------- */
