@@ -15,6 +15,9 @@ add_library(test_support OBJECT support/tensors.cc)
 target_link_libraries(test_support PUBLIC tenon_core_headers tenon_internal GTest::gmock GTest::gtest_main)
 target_compile_definitions(test_support PUBLIC TENON_TEST_PLUGINS="${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
 
+add_library(model_support OBJECT support/models.cc)
+target_link_libraries(model_support PUBLIC test_support)
+
 # Linked without libtenon, which shows that the base stands alone.
 add_executable(base_tests
   core/base/dim_test.cc
@@ -48,29 +51,35 @@ add_executable(runtime_tests
   plugins/cpu_random_graphs_test.cc
   plugins/cpu_threads_test.cc
   plugins/reference_test.cc
-  support/models.cc
   ../plugins/cpu/processor.cc)
-target_link_libraries(runtime_tests PRIVATE test_support tenon)
+target_link_libraries(runtime_tests PRIVATE test_support model_support tenon)
 add_dependencies(runtime_tests tenon_cpu tenon_reference tenon_deferred tenon_tiny)
 add_dependencies(base_tests tenon_tiny)
 
-foreach(tests base_tests runtime_tests)
+# Apart, so that a build for ThreadSanitizer needs little else.
+add_executable(thread_tests core/runtime/threads_test.cc)
+target_link_libraries(thread_tests PRIVATE test_support model_support tenon)
+add_dependencies(thread_tests tenon_reference tenon_deferred tenon_tiny)
+
+foreach(tests base_tests runtime_tests thread_tests)
   gtest_discover_tests(${tests} DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300 ENVIRONMENT RC_PARAMS=seed=1)
 endforeach()
 # Compiling and linting the tests takes longer than running them.
 target_compile_options(test_support PUBLIC $<$<CONFIG:Release>:-O1>)
 
 add_executable(run_many models/run_many.cc)
+add_executable(exit_with_live_models models/exit_with_live_models.cc)
 add_executable(bench_peak bench/peak.cc)
 add_executable(bench_ulps bench/ulps.cc)
-foreach(program run_many bench_peak bench_ulps)
+foreach(program exit_with_live_models run_many bench_peak bench_ulps)
   target_link_libraries(${program} PRIVATE Tenon::tenon tenon_internal)
 endforeach()
 
-add_custom_target(tenon_tests DEPENDS base_tests runtime_tests run_many bench_peak bench_ulps)
+add_custom_target(tenon_tests DEPENDS base_tests runtime_tests thread_tests exit_with_live_models run_many bench_peak bench_ulps)
 
 add_subdirectory(abi)
 add_subdirectory(conformance)
+add_subdirectory(faults)
 add_subdirectory(plugins/opencl)
 if(TENON_WITH_CUDA)
   add_subdirectory(plugins/cuda)

@@ -82,7 +82,7 @@ def test_calls_may_nest_to_the_limit(tenon):
     ("functions", "message"),
     [
         (chain(101, 1), "limit of 100"),
-        (chain(60, 2), "limit of 4000000 nodes"),
+        (chain(60, 2), "limit of 4000000; raise 'nodes'"),
         (["f0 (x) => (y) { y = acme.g(x) }", "g (x) => (y) { y = acme.f0(x) }"], "recursive"),
         (["f0 (x) => (y) { y = Neg(x) }"] * 2, "defined twice"),
         (["f0 () => (y) { y = Constant<value_int = 1>() }"], "has 0 inputs"),

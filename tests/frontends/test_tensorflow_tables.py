@@ -64,14 +64,14 @@ def graph_for(folder, text, attributes, asked, otherwise):
     )
 
 
-def in_tenon(graph, asked):
+def in_tenon(graph, asked, folder):
     try:
-        return tenon.load(graph).run({"x": asked})["y"].tolist()
+        return tenon.load(graph, folder=folder).run({"x": asked})["y"].tolist()
     except tenon.errors.OpError as error:
         return error.error_code
 
 
-def in_tensorflow(graph, asked):
+def in_tensorflow(graph, asked, _folder):
     tf = pytest.importorskip("tensorflow", reason="needs ./dev test --peers")
     with tf.Graph().as_default(), tf.compat.v1.Session() as session:
         tf.import_graph_def(tf.compat.v1.GraphDef.FromString(graph), name="")
@@ -84,8 +84,18 @@ def in_tensorflow(graph, asked):
 @pytest.mark.parametrize("run", [in_tenon, in_tensorflow])
 def test_a_file_fills_a_table(run, tmp_path_factory):
     for text, attributes, asked, otherwise, expected in CASES:
-        graph = graph_for(tmp_path_factory.mktemp("case"), text, attributes, asked, otherwise)
-        assert run(graph, asked) == expected, (text, attributes)
+        folder = tmp_path_factory.mktemp("case")
+        graph = graph_for(folder, text, attributes, asked, otherwise)
+        assert run(graph, asked, folder) == expected, (text, attributes)
+
+
+def test_a_vocabulary_must_be_in_the_models_folder(tmp_path):
+    graph = graph_for(tmp_path, "a\n", {}, WORDS, -1)
+    (tmp_path / "inner").mkdir()
+    (tmp_path / "inner/graph.pb").write_bytes(graph)
+    for source, cause in {tmp_path / "inner/graph.pb": "leads out", graph: "from memory"}.items():
+        with pytest.raises(tenon.errors.InvalidArgumentError, match=cause):
+            tenon.load(source).run({"x": WORDS})
 
 
 @pytest.mark.parametrize(

@@ -67,7 +67,7 @@ TEST(CpuThreads, ConcurrentRunsEqualSerialOnes) {
   }
 }
 
-TEST(CpuThreads, AForkedChildGetsTheResultOrAClearError) {
+TEST(CpuThreads, AForkedChildStartsThreadsOfItsOwn) {
   const Model model = model_of(kNetwork, {.device = "CPU"});
   const Model single = model_of(kNetwork, {.device = "CPU", .threads = 1});
   const std::vector<Tensor> inputs = random_inputs(model, 40);
@@ -76,14 +76,13 @@ TEST(CpuThreads, AForkedChildGetsTheResultOrAClearError) {
   if (child == 0) {
     alarm(20);
     const auto result = model.run_in_order(inputs);
-    const bool sound = result.ok()
-                           ? is_close(result->at(0), expected)
-                           : is_error(result.status(), StatusCode::kFailedPrecondition, "forked");
+    const bool sound = result.ok() && is_close(result->at(0), expected);
     _exit(sound && is_close(run(single, inputs), expected, 1e-4) ? 0 : 1);
   }
   int status = -1;
   ASSERT_EQ(waitpid(child, &status, 0), child);
   EXPECT_EQ(status, 0);
+  EXPECT_TRUE(is_close(run(model, inputs), expected));
 }
 
 }  // namespace

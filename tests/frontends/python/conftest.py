@@ -18,6 +18,7 @@ def default_config():
     config.set_log_callback(None)
     config.set_verify_constants(False)
     config.set_intra_op_threads(0)
+    config.set_max_threads(0)
     config.disable_op_determinism()
 
 
