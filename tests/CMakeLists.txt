@@ -80,6 +80,7 @@ add_custom_target(tenon_tests DEPENDS base_tests runtime_tests thread_tests exit
 add_subdirectory(abi)
 add_subdirectory(conformance)
 add_subdirectory(faults)
+add_subdirectory(fuzz)
 add_subdirectory(plugins/opencl)
 if(TENON_WITH_CUDA)
   add_subdirectory(plugins/cuda)

@@ -17,6 +17,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+# From this version on it passes over system headers, and takes under half the time.
+TOOL = "clang-tidy-22"
 KEEP_SECONDS = 30 * 24 * 3600
 
 
@@ -27,7 +29,7 @@ def digest(path: Path) -> str:
 
 @functools.cache
 def tool_version() -> str:
-    text = subprocess.run(["clang-tidy", "--version"], check=True, capture_output=True, text=True)
+    text = subprocess.run([TOOL, "--version"], check=True, capture_output=True, text=True)
     # The other lines name the processor.
     return next(line for line in text.stdout.splitlines() if "version" in line)
 
@@ -55,7 +57,7 @@ def key_of(entry: dict[str, str]) -> str:
 def passes(entry: dict[str, str], build: Path, cache: Path) -> bool:
     stamp = cache / key_of(entry)
     if not stamp.exists():
-        command = ["clang-tidy", "--quiet", "-p", str(build), entry["file"]]
+        command = [TOOL, "--quiet", "-p", str(build), entry["file"]]
         result = subprocess.run(command, capture_output=True, text=True)
         if result.returncode != 0:
             print(result.stdout or result.stderr, flush=True)

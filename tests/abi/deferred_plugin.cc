@@ -26,7 +26,7 @@ class Memory {
  public:
   void* allocate(size_t size) {
     const std::lock_guard lock(mutex_);
-    blocks_[++last_handle_].assign(size, '\xff');
+    blocks_.try_emplace(++last_handle_, size, '\xff');
     return reinterpret_cast<void*>(last_handle_);  // NOLINT(performance-no-int-to-ptr)
   }
 

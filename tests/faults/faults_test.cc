@@ -117,7 +117,7 @@ TEST(Importers, EachAllocationOfAnOnnxModelMayFail) {
 }
 
 TEST(Importers, EachAllocationOfASavedModelMayFail) {
-  sweep(file(TENON_SOURCE "/tests/frontends/tensorflow_models/plain"), "CPU", kOneAllocation, 23);
+  sweep(file(TENON_SOURCE "/tests/frontends/tensorflow_models/plain"), "CPU", kOneAllocation);
 }
 
 TEST(PluginCalls, EachMayFail) { sweep(layer(), "DEFERRED", kPluginCall); }

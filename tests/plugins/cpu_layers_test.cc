@@ -198,8 +198,8 @@ TEST(CpuProductsOnThreads, GiveTheSameBits) {
       input %x: float32[1, h, w, 32]  input %w: float32[32, 32, 3, 3]
       %y = Conv(%x, %w) {strides = [1, 1], dilations = [1, 1], low = [1, 1], high = [1, 1]}
       return %y)";
-  const Model one = model_of(text, {.device = "CPU", .const_inputs = {"w"}, .threads = 1});
-  const Model two = model_of(text, {.device = "CPU", .const_inputs = {"w"}, .threads = 2});
+  const Model one = model_of(text, {.device = "CPU", .threads = 1, .const_inputs = {"w"}});
+  const Model two = model_of(text, {.device = "CPU", .threads = 2, .const_inputs = {"w"}});
   if (to_string(unwrap(find_device("CPU")).capabilities.at("instruction_set")) == "portable")
     GTEST_SKIP() << "oneDNN does these";
   std::mt19937 random(0);

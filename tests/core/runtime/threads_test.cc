@@ -30,7 +30,7 @@ TEST(Threads, EightOnOneModelEqualSerialRunsWhileTheProcessChanges) {
   std::vector<std::vector<Tensor>> inputs;
   std::vector<Tensor> expected;
   for (int i = 0; i < kShapes; ++i) {
-    inputs.push_back({random_inputs(serial, i, i)[0], weights[1], weights[2]});
+    inputs.push_back({random_inputs(serial, 1 + i, i)[0], weights[1], weights[2]});
     expected.push_back(run(serial, inputs.back()));
   }
   std::atomic<int> running = kCallers;

@@ -1,0 +1,10 @@
+# One program for each parser. They link only in the preset `fuzz`; other builds just lint them.
+add_library(fuzz_support OBJECT use.cc)
+target_link_libraries(fuzz_support PUBLIC Tenon::tenon tenon_internal)
+add_custom_target(tenon_fuzzers DEPENDS tenon_reference tenon_text)
+foreach(name device_name graph_def graph_text onnx saved_model tensor_file)
+  add_executable(fuzz_${name} ${name}.cc)
+  target_link_libraries(fuzz_${name} PRIVATE fuzz_support)
+  target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  add_dependencies(tenon_fuzzers fuzz_${name})
+endforeach()
