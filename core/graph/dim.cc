@@ -14,6 +14,14 @@ namespace {
 constexpr int64_t kLowest = std::numeric_limits<int64_t>::min();
 constexpr int64_t kHighest = std::numeric_limits<int64_t>::max();
 
+// In characters. A few nodes that square a sum, or name an operand twice, can ask for any length.
+constexpr size_t kMaxLength = size_t{1} << 22;
+
+void expect_short(size_t length) {
+  if (length > kMaxLength)
+    fail(StatusCode::kResourceExhausted, "the expression for a dimension is too long");
+}
+
 [[noreturn]] void overflow() { invalid("a dimension overflows 64 bits"); }
 
 int64_t checked_add(int64_t a, int64_t b) {
@@ -108,6 +116,7 @@ Dim Dim::from_terms(int64_t constant, std::vector<Term> terms) {
 }
 
 Dim Dim::from_atom(Atom atom) {
+  expect_short(atom.text.size());
   return from_terms(0, {{1, {std::make_shared<Atom>(std::move(atom))}}});
 }
 
@@ -249,9 +258,11 @@ Dim operator*(const Dim& a, const Dim& b) {
   if (a.is_constant() && b.is_constant()) return checked_mul(a.constant_, b.constant_);
   if (a == 1) return b;
   if (b == 1) return a;
+  const std::vector<Dim::Term> left = a.all_terms();
   const std::vector<Dim::Term> right = b.all_terms();
+  expect_short(a.complexity() * right.size() + b.complexity() * left.size());
   std::vector<Dim::Term> terms;
-  for (const Dim::Term& x : a.all_terms()) {
+  for (const Dim::Term& x : left) {
     for (const Dim::Term& y : right) {
       Dim::Term& product = terms.emplace_back();
       product.coefficient = checked_mul(x.coefficient, y.coefficient);

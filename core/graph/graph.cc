@@ -187,6 +187,7 @@ Shape Graph::read_sizes(Value value, const std::string& key) {
   if (!is_integer(value.dtype())) invalid("expected integers, got ", to_string(value.type()));
   if (std::optional<Shape> sizes = known_sizes(value)) return *sizes;
   const int64_t count = fixed({product(value.shape())})[0];
+  check_limit(Limit::kOperands, count, "the length of a list of sizes");
   Shape sizes;
   if (value.is_constant() && context_.evaluate) {
     if (const Tensor tensor = context_.evaluate(value)) {

@@ -175,8 +175,8 @@ Value running(Value x, const std::string& kind, int64_t axis, bool exclusive, bo
 Value neighbourhood_sums(Value x, int64_t axis, int64_t before, int64_t after) {
   // The graph gets a term for each neighbour.
   constexpr int64_t kMaxTerms = 4096;
-  before = std::min(before, x.dim(axis).upper_bound());
-  after = std::min(after, x.dim(axis).upper_bound());
+  before = std::min({before, x.dim(axis).upper_bound(), kMaxElements});
+  after = std::min({after, x.dim(axis).upper_bound(), kMaxElements});
   if (before + after >= kMaxTerms)
     unimplemented("a size of ", before + after + 1, " is over the limit of ", kMaxTerms);
   Shape low(x.rank(), 0);

@@ -2,10 +2,10 @@
 #include "core/ops/control.h"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "core/elements.h"
 #include "core/error.h"
-#include "core/graph/analysis.h"
 #include "core/ops/ops.h"
 
 namespace tenon {
@@ -75,10 +75,19 @@ std::optional<Dim> as_dim(Value value, int depth = 0) {
   return std::nullopt;
 }
 
+// It stops at the nearest node that needs a run, so a chain of Ifs is not walked once for each.
 bool follows_from_shapes(Value value) {
-  return value.is_constant() || std::ranges::all_of(ancestors(value), [](const Node* node) {
-           return node->op->name == "Sizes" || !node->op->has(kRunTime);
-         });
+  if (value.is_constant()) return true;
+  std::vector<const Node*> nodes = {&value.node()};
+  std::unordered_set<const Node*> seen;
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    const Node& node = *nodes[i];
+    if (node.op->has(kRunTime) && node.op->name != "Sizes") return false;
+    for (const Value input : node.inputs) {
+      if (input && seen.insert(&input.node()).second) nodes.push_back(&input.node());
+    }
+  }
+  return true;
 }
 
 bool choose(Value condition, const std::string& key) {
@@ -143,6 +152,9 @@ Values inline_iteration(Graph& graph, const Loop& loop) {
   Values results =
       loop.body(graph, joined(joined({dim_value(graph, 0)}, loop.carried), loop.captured));
   graph.set_sources(sources);
+  const size_t count = 1 + loop.carried.size() + loop.stacked.size();
+  if (results.size() != count)
+    invalid("a subgraph gives ", results.size(), " results, not ", count);
   results.erase(results.begin());
   for (size_t i = loop.carried.size(); i < results.size(); ++i)
     results[i] = reshape(results[i], concatenated({1}, results[i].shape()));

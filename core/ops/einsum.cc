@@ -13,6 +13,9 @@
 namespace tenon {
 namespace {
 
+// As in NumPy. Choosing the order of the products takes the fourth power of their number.
+constexpr size_t kMaxOperands = 64;
+
 // One character for each axis. Those of an ellipsis count down to 1, so they sort before letters.
 using Labels = std::string;
 
@@ -224,6 +227,9 @@ class Contraction {
 }  // namespace
 
 Value einsum(std::string_view equation, const Values& operands) {
+  if (operands.empty()) invalid("expected at least one operand");
+  if (operands.size() > kMaxOperands)
+    unimplemented(operands.size(), " operands are over the limit of ", kMaxOperands);
   expect_dtype(operands, Domain::kAlgebraic);
   return with_context([&] { return cat("the equation '", equation, "'"); },
                       [&] { return Contraction(std::string(equation), operands).evaluate(); });

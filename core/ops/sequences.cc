@@ -1,6 +1,7 @@
 #include "core/ops/sequences.h"
 
 #include "core/error.h"
+#include "core/memory_budget.h"
 #include "core/ops/checks.h"
 #include "core/ops/control.h"
 #include "core/ops/ops.h"
@@ -10,6 +11,10 @@ namespace {
 
 // A split into more parts than this is left to the run, so that the graph stays small.
 constexpr int64_t kMaxKnownParts = 256;
+// So is an edit of a longer sequence, since each would make a node with all the elements.
+constexpr size_t kMaxEditedElements = 1024;
+// About what a tensor takes besides its elements, of which a part may have none.
+constexpr size_t kBytesPerPart = 256;
 
 void expect_sequence(Value value) {
   if (value.type() != TensorType{DType::variant, {}})
@@ -64,6 +69,11 @@ Types infer_extraction(const Node& node) {
 std::optional<Values> known_elements(Value sequence) {
   const bool is_known = sequence.is("SequenceOf") || sequence.is("SequenceEmpty");
   return is_known ? std::optional(sequence.node().inputs) : std::nullopt;
+}
+
+std::optional<Values> editable_elements(Value sequence) {
+  if (sequence.node().inputs.size() > kMaxEditedElements) return std::nullopt;
+  return known_elements(sequence);
 }
 
 std::optional<int64_t> known_position(Value position, int64_t otherwise) {
@@ -128,6 +138,7 @@ int64_t sequence_position(int64_t position, int64_t count, bool may_be_end) {
 Ints part_sizes(int64_t total, const Ints& sizes, bool is_scalar) {
   if (is_scalar) {
     if (sizes[0] <= 0) invalid("cannot split into parts of size ", sizes[0]);
+    expect_room(total / sizes[0], kBytesPerPart);
     Ints parts(total / sizes[0], sizes[0]);
     if (total % sizes[0] != 0) parts.push_back(total % sizes[0]);
     return parts;
@@ -159,7 +170,7 @@ Value sequence_at(Value sequence, Value position, const std::string& key) {
 }
 
 Value sequence_insert(Value sequence, Value element, Value position) {
-  std::optional<Values> elements = known_elements(sequence);
+  std::optional<Values> elements = editable_elements(sequence);
   const int64_t count = elements ? std::ssize(*elements) : 0;
   if (const std::optional<int64_t> index = known_position(position, count); elements && index) {
     elements->insert(elements->begin() + sequence_position(*index, count, true), element);
@@ -170,7 +181,7 @@ Value sequence_insert(Value sequence, Value element, Value position) {
 }
 
 Value sequence_erase(Value sequence, Value position) {
-  std::optional<Values> elements = known_elements(sequence);
+  std::optional<Values> elements = editable_elements(sequence);
   if (const std::optional<int64_t> index = known_position(position, -1); elements && index) {
     elements->erase(elements->begin() + sequence_position(*index, std::ssize(*elements), false));
     return sequence_of(sequence.graph(), *elements);

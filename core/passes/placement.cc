@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <unordered_set>
+#include <utility>
 
 #include "core/devices/registry.h"
 #include "core/error.h"
@@ -18,16 +19,25 @@ namespace {
 constexpr int kMaxShapeArithmeticDepth = 8;
 constexpr size_t kMaxIndexWork = 512;
 
-bool is_shape_arithmetic(const Node& node, int depth = 0) {
-  if (node.is_constant || node.op->name == "Sizes") return true;
+// By levels, since a node may be reached along very many paths.
+bool is_shape_arithmetic(const Node& root) {
   const auto small = [](const TensorType& type) {
     return is_static(type.shape) && product(type.shape).value() <= kMaxLiteralSize;
   };
-  const auto from_shapes = [&](Value input) {
-    return !input || is_shape_arithmetic(input.node(), depth + 1);
-  };
-  return depth < kMaxShapeArithmeticDepth && !node.inputs.empty() && !node.op->has(kRunTime) &&
-         std::ranges::all_of(node.types, small) && std::ranges::all_of(node.inputs, from_shapes);
+  std::unordered_set<const Node*> level = {&root};
+  for (int depth = 0; !level.empty(); ++depth) {
+    for (const Node* node : std::exchange(level, {})) {
+      if (node->is_constant || node->op->name == "Sizes") continue;
+      if (depth == kMaxShapeArithmeticDepth || node->inputs.empty() || node->op->has(kRunTime) ||
+          !std::ranges::all_of(node->types, small)) {
+        return false;
+      }
+      for (const Value input : node->inputs) {
+        if (input) level.insert(&input.node());
+      }
+    }
+  }
+  return true;
 }
 
 bool is_host_work(const Kernel& kernel) { return (kernel.abi.flags & TENON_KERNEL_HOST_WORK) != 0; }

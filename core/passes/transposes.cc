@@ -1,6 +1,7 @@
 // Moves transposes towards the outputs. Those around neighbouring convolutions then meet and
 // cancel.
 #include <algorithm>
+#include <set>
 
 #include "core/ops/op_def.h"
 #include "core/ops/ops.h"
@@ -50,10 +51,12 @@ std::optional<Values> untransposed(const Values& operands, const Ints& perm) {
 Value sink_through_elementwise(Value root, const Uses& /*uses*/) {
   const Node& node = root.node();
   if (!node.op->has(kElementwise) && !root.is("Concat")) return {};
+  std::set<Ints> tried;
   for (const Value operand : node.inputs) {
     // A transpose of an operand that is broadcast would grow by sinking.
     if (!is_moving(operand) || (!root.is("Concat") && operand.shape() != root.shape())) continue;
     const Ints& perm = perm_of(operand);
+    if (!tried.insert(perm).second) continue;
     const std::optional<Values> inputs = untransposed(node.inputs, perm);
     if (!inputs) continue;
     const Attrs changes =

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "core/error.h"
 #include "tests/support/tensors.h"
 
 namespace tenon::test {
@@ -44,6 +45,18 @@ TEST(Dim, ReportsWhatItCannotCompute) {
       },
       "divided by zero"));
   EXPECT_TRUE(is_invalid([] { n.evaluate({}); }, "n is not defined"));
+}
+
+TEST(Dim, RefusesExpressionsThatExplode) {
+  const auto outcome = [](Dim (*grow)(const Dim&)) {
+    return catching([&] {
+      Dim dim = n;
+      for (int i = 0; i < 64; ++i) dim = grow(dim);
+    });
+  };
+  EXPECT_EQ(outcome([](const Dim& x) { return x * x; }).code(), StatusCode::kResourceExhausted);
+  EXPECT_EQ(outcome([](const Dim& x) { return floor_div(x + m, x + 3); }).code(),
+            StatusCode::kResourceExhausted);
 }
 
 // A random expression, and its value worked out with plain integers.
