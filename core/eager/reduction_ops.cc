@@ -1,6 +1,7 @@
 // The public ops that combine elements: products and reductions.
 #include "core/eager/operands.h"
 #include "core/ops/checks.h"
+#include "core/ops/indices.h"
 #include "core/ops/ops.h"
 
 namespace tenon {
@@ -53,19 +54,10 @@ Value of_booleans(Value x, const Ints& axes) {
 
 int64_t axis_of(const RuleCall& call) { return normalize_axis(call.params[0], call.in[0].rank()); }
 
-template <Value (*extreme)(Value x, const Ints& axes)>
-Value first_position_of(const RuleCall& call) {
+Value first_position_of(const RuleCall& call, const char* kind) {
   const Value x = call.in[0];
   const int64_t axis = axis_of(call);
-  if (!call.graph.assume_at_most(1, x.dim(axis)))
-    invalid("axis ", axis, " of ", to_string(x.shape()), " is empty");
-  Shape along(x.rank(), 1);
-  along[axis] = x.dim(axis);
-  Value matches = equal(x, extreme(x, {axis}));
-  if (is_floating(x.dtype())) matches = emit("Or", {matches, emit("Not", {equal(x, x)})});
-  const Value positions = select(matches, reshape(iota(call.graph, x.dim(axis)), along),
-                                 dim_value(call.graph, kMaxElements));
-  return reshape(least_of(positions, {axis}), without_axes(x.shape(), {axis}));
+  return reshape(arg_extreme(x, kind, axis), without_axes(x.shape(), {axis}));
 }
 
 }  // namespace
@@ -101,10 +93,12 @@ Result reduce_any(In x, Axes axes, bool keepdims) {
 }
 
 Result argmax(In x, int axis) {
-  return call_op({"ArgMax", first_position_of<greatest_of>}, {axis}, x);
+  const auto build = [](const RuleCall& c) { return first_position_of(c, "max"); };
+  return call_op({"ArgMax", build}, {axis}, x);
 }
 Result argmin(In x, int axis) {
-  return call_op({"ArgMin", first_position_of<least_of>}, {axis}, x);
+  const auto build = [](const RuleCall& c) { return first_position_of(c, "min"); };
+  return call_op({"ArgMin", build}, {axis}, x);
 }
 
 Result cumsum(In x, int axis) {

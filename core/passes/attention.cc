@@ -8,6 +8,7 @@
 
 #include "core/ops/op_def.h"
 #include "core/ops/ops.h"
+#include "core/passes/matrices.h"
 #include "core/passes/passes.h"
 #include "core/passes/pattern.h"
 
@@ -73,8 +74,8 @@ struct Operand {
 // would take one transpose more than the graph has now.
 std::optional<Operand> trace_operand(Value value, bool is_flipped, bool may_scale, const Uses& uses,
                                      Values& absorbed) {
-  Operand operand{value, axis_range(0, value.rank())};
-  if (is_flipped) std::iter_swap(operand.perm.end() - 1, operand.perm.end() - 2);
+  Operand operand{value,
+                  is_flipped ? swap_of_last_axes(value.rank()) : axis_range(0, value.rank())};
   bool is_shared = false;
   bool frees_a_transpose = false;
   while (true) {
@@ -194,9 +195,7 @@ Value swap_product(Value root, const Uses& uses) {
   const Value product = root.node().inputs[0];
   if (!product.is("MatMul") || uses(product) > 1) return {};
   const Node& node = product.node();
-  Ints swap = axis_range(0, root.rank());
-  std::iter_swap(swap.end() - 1, swap.end() - 2);
-  if (root.node().attr<Ints>("perm") != swap ||
+  if (root.node().attr<Ints>("perm") != swap_of_last_axes(root.rank()) ||
       std::ranges::any_of(node.inputs, &Value::is_constant))
     return {};
   inherit_sources({product});

@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "core/ops/ops.h"
+#include "core/passes/matrices.h"
 #include "core/passes/passes.h"
 #include "core/passes/pattern.h"
 
@@ -93,19 +94,15 @@ Value join_batched_transpose(Value root, const Uses& uses) {
   static const Pattern formula("Reshape", {flipped});
   const Match match(formula, root, uses);
   if (!match || root.rank() < 2 || match[flipped].rank() < 2) return {};
-  const auto swap_of_last = [](Value value) {
-    Ints perm = axis_range(0, value.rank());
-    std::iter_swap(perm.end() - 1, perm.end() - 2);
-    return perm;
-  };
+  const Ints swap = swap_of_last_axes(root.rank());
   const Value matrices = match[flipped];
-  if (matrices.node().attr<Ints>("perm") != swap_of_last(matrices) ||
+  if (matrices.node().attr<Ints>("perm") != swap_of_last_axes(matrices.rank()) ||
       matrices.dim(-1) != root.dim(-1) || matrices.dim(-2) != root.dim(-2) ||
-      match[x].shape() != permuted(root.shape(), swap_of_last(root))) {
+      match[x].shape() != permuted(root.shape(), swap)) {
     return {};
   }
   match.absorb();
-  return transpose(match[x], swap_of_last(root));
+  return transpose(match[x], swap);
 }
 
 // reshape(matmul(reshape(x), w) + bias) = matmul(x, w) + bias, where the reshapes only join and

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "core/passes/channels.h"
+#include "core/passes/matrices.h"
 #include "core/passes/passes.h"
 
 namespace tenon {
@@ -133,11 +134,7 @@ Value with_scale(Value sums, Value scale) {
   return rebuild(sums, inputs);
 }
 
-Value last_two_swapped(Value x) {
-  Ints perm = axis_range(0, x.rank());
-  std::iter_swap(perm.end() - 1, perm.end() - 2);
-  return transpose(x, perm);
-}
+Value last_two_swapped(Value x) { return transpose(x, swap_of_last_axes(x.rank())); }
 
 // op(dequantize(x), dequantize(w)) = IntegerOp(x, w) * scale of x * scale of w
 Value multiply_integers(Value root, const Uses& /*uses*/) {

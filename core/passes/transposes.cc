@@ -5,6 +5,7 @@
 
 #include "core/ops/op_def.h"
 #include "core/ops/ops.h"
+#include "core/passes/matrices.h"
 #include "core/passes/passes.h"
 
 namespace tenon {
@@ -108,9 +109,7 @@ Value absorb_into_matmul(Value root, const Uses& /*uses*/) {
   for (const int side : {0, 1}) {
     Values inputs = root.node().inputs;
     if (!inputs[side].is("Transpose")) continue;
-    Ints swap = axis_range(0, inputs[side].rank());
-    std::iter_swap(swap.end() - 1, swap.end() - 2);
-    if (perm_of(inputs[side]) != swap) continue;
+    if (perm_of(inputs[side]) != swap_of_last_axes(inputs[side].rank())) continue;
     inputs[side] = before(inputs[side]);
     const char* flag = side == 0 ? "transpose_a" : "transpose_b";
     return rebuild(root, inputs, {{flag, !root.node().attr<bool>(flag)}});
