@@ -1,3 +1,4 @@
+#include "core/limits.h"
 #include "core/ops/einsum.h"
 #include "core/ops/indices.h"
 #include "frontends/onnx/rules.h"
@@ -13,6 +14,10 @@ Value import_det(OnnxNode& node) {
   expect_rank_at_least(x, 2);
   const Ints sides = graph.fixed({x.dim(-2), x.dim(-1)});
   if (sides[0] != sides[1]) invalid("expected square matrices, got ", to_string(x.shape()));
+  // Refused now, rather than once that many have been made.
+  constexpr uint64_t kLeastNodesPerRow = 24;
+  check_limit(Limit::kNodes, std::min(sides[0], kMaxElements) * kLeastNodesPerRow,
+              "the number of nodes");
   const Shape batch = subshape(x.shape(), 0, x.rank() - 2);
   const Dim count = product(batch);
 

@@ -34,6 +34,15 @@ size_t size_in_memory(const NodeProto& node) {
   return size;
 }
 
+size_t size_without_nodes(const GraphProto& graph) {
+  size_t size = 0;
+  for (const auto* specs : {&graph.inputs, &graph.outputs}) {
+    for (const TensorSpec& spec : *specs) size += sizeof(TensorSpec) + spec.name.size();
+  }
+  for (const auto& entry : graph.initializers) size += sizeof entry + entry.first.size();
+  return size;
+}
+
 Strings names_read(const NodeProto& node) {
   Strings names = node.inputs;
   for (const auto& [name, value] : node.attributes) {
@@ -121,10 +130,17 @@ class Linker {
 
   GraphProto run() {
     expect_room(measure(model_.graph), kBytesPerNode);
-    return link_graph(model_.graph, {model_.opsets}, 0);
+    GraphProto graph = link_graph(model_.graph, {model_.opsets}, 0);
+    unfolded(graph);
+    return graph;
   }
 
  private:
+  struct Unfolded {
+    int64_t nodes = 0;
+    int depth = 0;
+  };
+
   const FunctionProto* callee(const NodeProto& node) const {
     const auto found = model_.functions.find({node.op, node.overload});
     return found != model_.functions.end() ? &found->second : nullptr;
@@ -157,6 +173,23 @@ class Linker {
     return count;
   }
 
+  // A graph that is passed to a function is linked once, but traced wherever it is used. This
+  // checks the limits with each use counted.
+  Unfolded unfolded(const GraphProto& linked) const {
+    Unfolded whole{.nodes = std::ssize(linked.nodes)};
+    for (const NodeProto& node : linked.nodes) {
+      for (const auto& [name, value] : node.attributes) {
+        const auto* graph = std::get_if<GraphAttribute>(&value);
+        if (graph == nullptr) continue;
+        const Unfolded& inner = subgraphs_.at(graph->get());
+        limit_nodes(whole.nodes += inner.nodes);
+        whole.depth = std::max(whole.depth, inner.depth + 1);
+      }
+    }
+    check_limit(Limit::kSubgraphDepth, whole.depth, "the depth of nested subgraphs");
+    return whole;
+  }
+
   void enter(const NodeProto& call, const FunctionProto& function) {
     if (!calls_.insert(&function).second) invalid("the function '", call.op, "' is recursive");
     check_limit(Limit::kCallDepth, calls_.size(), "the depth of nested calls");
@@ -172,6 +205,7 @@ class Linker {
     for (TensorSpec& output : linked.outputs) output.name = frame.rename(output.name);
     for (const auto& [name, tensor] : graph.initializers)
       linked.initializers[frame.rename(name)] = tensor;
+    expect_room(1, bytes_ += size_without_nodes(linked));
     for (const NodeProto& node : graph.nodes) add_node(node, frame, depth, linked);
     sort_nodes(linked.nodes);
     if (depth > 0) linked.captures = find_captures(linked);
@@ -191,9 +225,13 @@ class Linker {
     if (const FunctionProto* function = callee(node)) {
       inline_call(node, *function, depth, graph);
     } else {
-      expect_room(1, bytes_ += size_in_memory(node));
-      graph.nodes.push_back(std::move(node));
+      append(std::move(node), graph);
     }
+  }
+
+  void append(NodeProto node, GraphProto& graph) {
+    expect_room(1, bytes_ += size_in_memory(node));
+    graph.nodes.push_back(std::move(node));
   }
 
   // A reference to an attribute that the caller left out leaves this one out.
@@ -204,7 +242,10 @@ class Linker {
         const auto given = frame.attributes.find(reference->name);
         if (given != frame.attributes.end()) linked[name] = given->second;
       } else if (const auto* graph = std::get_if<GraphAttribute>(&value)) {
-        linked[name] = std::make_shared<const GraphProto>(link_graph(**graph, frame, depth + 1));
+        const auto inner =
+            std::make_shared<const GraphProto>(link_graph(**graph, frame, depth + 1));
+        subgraphs_[inner.get()] = unfolded(*inner);
+        linked[name] = inner;
       } else {
         linked[name] = value;
       }
@@ -232,21 +273,24 @@ class Linker {
     for (const NodeProto& node : body.nodes) add_node(node, frame, depth, graph);
     for (size_t i = 0; i < call.outputs.size(); ++i) {
       if (call.outputs[i].empty()) continue;
-      graph.nodes.push_back({.name = call.name,
-                             .op = "Identity",
-                             .opset = kNewestOpset,
-                             .inputs = {frame.rename(body.outputs[i].name)},
-                             .outputs = {call.outputs[i]}});
+      limit_nodes(++num_nodes_);
+      append({.name = call.name,
+              .op = "Identity",
+              .opset = kNewestOpset,
+              .inputs = {frame.rename(body.outputs[i].name)},
+              .outputs = {call.outputs[i]}},
+             graph);
     }
     calls_.erase(&function);
   }
 
   const ModelProto& model_;
   std::map<const FunctionProto*, int64_t> sizes_;
+  std::map<const GraphProto*, Unfolded> subgraphs_;
   std::set<const FunctionProto*> calls_;  // that have not ended
   int64_t num_nodes_ = 0;
   int64_t num_calls_ = 0;
-  size_t bytes_ = 0;  // of the nodes so far
+  size_t bytes_ = 0;  // of what has been linked so far
 };
 
 }  // namespace

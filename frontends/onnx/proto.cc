@@ -327,9 +327,13 @@ void parse_function(std::string_view bytes, const Place& place, ModelProto& mode
         name = in.name();
         break;
       case 4:
+        check_limit(Limit::kOperands, function.body.inputs.size() + 1,
+                    "the number of a function's inputs");
         function.body.inputs.push_back({in.name()});
         break;
       case 5:
+        check_limit(Limit::kOperands, function.body.outputs.size() + 1,
+                    "the number of a function's outputs");
         function.body.outputs.push_back({in.name()});
         break;
       case 7:

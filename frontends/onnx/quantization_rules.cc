@@ -98,7 +98,7 @@ Value import_gather_blocks(OnnxNode& node) {
     };
     codes = pick(codes);
     scale = pick(scale);
-    if (zero) expect_rank_at_least(zero, axis + 1);
+    if (zero) expect_rank_at_least(zero, is_packed ? 2 : axis + 1);
     if (zero) zero = pick(zero);
     if (blocked > axis) blocked += indices.rank() - 1;
   }

@@ -24,23 +24,37 @@ struct Stretch {
 using Stretches = std::vector<Stretch>;
 using KnownReals = std::vector<std::optional<double>>;
 
+// The vectors that Concats have joined, in order. Leaving out the empty ones bounds their number.
+Values joined_parts(Value vector) {
+  Values parts;
+  for (Values pending = {vector}; !pending.empty();) {
+    const Value part = pending.back();
+    pending.pop_back();
+    if (part.graph().fixed(part.shape())[0] == 0) continue;
+    if (part.is("Concat")) {
+      pending.insert(pending.end(), part.node().inputs.rbegin(), part.node().inputs.rend());
+    } else {
+      parts.push_back(part);
+    }
+  }
+  return parts;
+}
+
+// No tensor unless the value is known now.
+Tensor known_tensor(Value value) {
+  if (const Tensor* small = literal(value)) return *small;
+  const auto& evaluate = value.graph().context().evaluate;
+  return value.is_constant() && evaluate ? evaluate(value) : Tensor();
+}
+
 // Exporters join the constant scales of batch and channels to those that they compute.
 KnownReals known_reals(Value vector) {
   KnownReals known;
-  if (vector.is("Concat")) {
-    for (const Value part : vector.node().inputs)
-      std::ranges::copy(known_reals(part), std::back_inserter(known));
-    return known;
+  for (const Value part : joined_parts(vector)) {
+    const Tensor tensor = known_tensor(part);
+    for (int64_t i = 0; i < part.dim(0).value(); ++i)
+      known.push_back(tensor ? std::optional(element_as_double(tensor, i)) : std::nullopt);
   }
-  known.resize(vector.graph().fixed({product(vector.shape())})[0]);
-  const auto& evaluate = vector.graph().context().evaluate;
-  Tensor tensor;
-  if (const Tensor* small = literal(vector)) {
-    tensor = *small;
-  } else if (vector.is_constant() && evaluate) {
-    tensor = evaluate(vector);
-  }
-  for (int64_t i = 0; tensor && i < tensor.size(); ++i) known[i] = element_as_double(tensor, i);
   return known;
 }
 

@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "core/elements.h"
+#include "core/memory_budget.h"
 #include "core/ops/indices.h"
 #include "frontends/onnx/labels.h"
 #include "frontends/onnx/rules.h"
@@ -89,6 +90,11 @@ Tensor gram_table(OnnxNode& node, const Ints& pool, const Ints& columns) {
   for (int64_t length = 1; length < std::ssize(starts); ++length) {
     if ((starts[length] - starts[length - 1]) % length != 0)
       invalid("the pool does not hold a whole number of ", length, "-grams");
+    if (length >= shortest && length <= longest) {
+      const int64_t rows =
+          std::ssize(table) / width + (starts[length] - starts[length - 1]) / length;
+      expect_room(rows, 2 * width * sizeof(int64_t));  // for the table and the tensor
+    }
     for (int64_t start = starts[length - 1]; start < starts[length]; start += length, ++gram) {
       if (length < shortest || length > longest) continue;
       if (gram >= columns.size()) invalid("ngram_indexes is too short for the pool");
