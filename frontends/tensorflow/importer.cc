@@ -72,7 +72,10 @@ Query saved_model_query(const SavedModel& model, const ModelPart& part) {
   const SignatureDef& signature = found->second;
   query.metadata["signature"] = found->first;
   query.feeds = signature.inputs;
-  if (part.outputs.empty()) query.fetches = signature.outputs;
+  if (part.outputs.empty()) {
+    query.fetches = signature.outputs;
+    return query;
+  }
   for (const std::string& name : part.outputs) expect_output(*model.graph, signature, name);
   for (TensorInfo& fetch : query.fetches) {
     for (const TensorInfo& output : signature.outputs) {

@@ -74,6 +74,7 @@ class Linker::Part {
       for (const RoutinePtr& callee : callees) {
         routine.assigns |= callee->assigns;
         routine.must_compile |= callee->must_compile;
+        routine.depth = std::max(routine.depth, callee->depth + 1);
       }
     }
     std::erase_if(step.def.attributes,
@@ -83,6 +84,9 @@ class Linker::Part {
   }
 
   int add_step(NodeDef def, const NodeDef& place) {
+    // The condition and the body of a loop may each reach another loop, which is then linked twice.
+    check_limit(Limit::kNodes, ++linker_.num_steps_, "with functions inlined, the number of nodes");
+    stop_if_cancelled();
     Step& step = steps_.emplace_back(Step{std::move(def)});
     // A function may be used as an op.
     if (!all_rules().contains(step.def.op) && linker_.graph_->functions.contains(step.def.op)) {
@@ -214,10 +218,15 @@ bool Linker::may_be_unfed(const NodeDef& node) const {
 }
 
 std::shared_ptr<Routine> Linker::link(const Nodes& nodes, const Cut& cut) {
-  check_limit(Limit::kCallDepth, depth_, "the depth of nested calls and loops");
+  constexpr std::string_view kWhat = "the depth of nested calls and loops";
+  check_limit(Limit::kCallDepth, depth_, kWhat);
+  if (depth_ == 0) num_steps_ = 0;
   ++depth_;
   const absl::Cleanup leave = [this] { --depth_; };
-  return std::make_shared<Routine>(Part(*this, nodes, cut).link());
+  auto routine = std::make_shared<Routine>(Part(*this, nodes, cut).link());
+  // A function that was linked before has added nothing to `depth_`.
+  check_limit(Limit::kCallDepth, routine->depth, kWhat);
+  return routine;
 }
 
 RoutinePtr Linker::function(const std::string& name) {

@@ -34,6 +34,7 @@ class Linker {
   Nodes nodes_;
   std::map<std::string, RoutinePtr> functions_;  // null for one that is being linked
   int depth_ = 0;
+  int64_t num_steps_ = 0;  // since the outermost link began
 };
 
 }  // namespace tenon::tensorflow

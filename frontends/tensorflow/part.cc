@@ -86,7 +86,8 @@ Part::Part(Linker& linker, const Query& query, const std::map<std::string, std::
   bool any_computes = false;
   walk(*routine, [&](const Step& step, const std::vector<Origin>& inputs) {
     ++signature.op_counts[step.def.op];
-    if (inputs.empty()) leaves.push_back(&step.def);
+    // Even a Const that wrongly has inputs must be decoded while its file is mapped.
+    if (inputs.empty() || step.def.op == "Const") leaves.push_back(&step.def);
     if (is_assignment(step.def.op) && !inputs.empty() && inputs[0].step != nullptr)
       assigned.insert(resource_name(inputs[0].step->def));
     const DeviceName device = with_context([&] { return describe(step.def); },

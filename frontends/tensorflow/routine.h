@@ -43,6 +43,7 @@ struct Routine {
   std::vector<Endpoint> results;
   bool must_compile = false;
   bool assigns = false;  // a variable, itself or through a call
+  int depth = 0;         // of the calls, branches and loops in it
 };
 
 // Whether the op's result is its first input, whatever the type.
