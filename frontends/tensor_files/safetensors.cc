@@ -25,6 +25,13 @@ DType dtype_named(const std::string& name) {
 }
 
 Tensor parse_entry(const nlohmann::json& entry, std::string_view data) {
+  // `get` would cast any float to an integer.
+  for (const char* key : {"data_offsets", "shape"}) {
+    for (const nlohmann::json& number : entry.at(key)) {
+      if (number.is_number_float())
+        fail(StatusCode::kDataLoss, "the header is damaged: '", key, "' must hold integers");
+    }
+  }
   const auto begin = entry.at("data_offsets").at(0).get<uint64_t>();
   const auto end = entry.at("data_offsets").at(1).get<uint64_t>();
   if (begin > end || end > data.size()) fail(StatusCode::kDataLoss, "the file is cut short");

@@ -7,10 +7,12 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstring>
 #include <filesystem>
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
+#include "core/memory_budget.h"
 #include "core/tensor_parts.h"
 #include "frontends/mapped_file.h"
 #include "frontends/tensorflow/crc32c.h"
@@ -65,8 +67,14 @@ std::map<std::string, std::string> read_index(const std::string& path) {
   reading.verify_checksums = true;
   const std::unique_ptr<leveldb::Iterator> row(table->NewIterator(reading));
   std::map<std::string, std::string> index;
-  for (row->SeekToFirst(); row->Valid(); row->Next())
+  // Keys share their starts, so they can be far larger than the file.
+  size_t bytes = 0;
+  for (row->SeekToFirst(); row->Valid(); row->Next()) {
+    check_limit(Limit::kProtobufBytes, bytes += row->key().size() + row->value().size(),
+                "the size of the index in bytes");
+    expect_room(1, bytes);
     index.emplace(row->key().ToString(), row->value().ToString());
+  }
   expect_ok(row->status());
   return index;
 }
@@ -292,8 +300,12 @@ Tensor Checkpoint::read(const std::string& key, const std::string& part) const {
       if (piece.dtype() != whole.dtype || piece.shape() != lengths_of(box))
         damaged("a part has the type ", type_string(piece));
       if (box == wanted) return piece;
+      // Parts that overlap could add up to the whole, and yet leave a gap.
+      if (filled == 0 && result.dtype() != DType::string)
+        std::memset(result.data(), 0, result.byte_size());
       copy_elements(view(piece, box, shared), view(result, wanted, shared));
       filled += element_count(lengths_of(shared));
+      if (filled > result.size()) damaged("its parts overlap");
     }
     if (filled != result.size()) damaged("its parts do not cover it");
     return result;
