@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tokenizers import Tokenizer
 
 import tenon
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "common"))
 import errors
 from hub import model_file
+from tokenizer import read_tokenizer
 
 Arrays = dict[str, Any]
 
@@ -28,8 +28,8 @@ PERMISSIONS: dict[str, dict[str, Any]] = {
 ROW = "{:<12} {:<10} {:>10} {:>8}  {:>9}  {}"
 
 
-def sentence(tokenizer: Path) -> Arrays:
-    ids = np.array([Tokenizer.from_file(tokenizer).compile().encode(SENTENCE, padding=None).ids])
+def sentence(model: str) -> Arrays:
+    ids = np.array([read_tokenizer(model).encode(SENTENCE, padding=None).ids])
     mask = np.ones_like(ids)
     return {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
 
@@ -91,10 +91,7 @@ def main() -> None:
 
     chosen = [tenon.config.find_device(name) for name in options.device or []]
     path = model_file(options.model, options.onnx)
-    if options.inputs:
-        inputs = dict(np.load(options.inputs))
-    else:
-        inputs = sentence(model_file(options.model, "tokenizer.json"))
+    inputs = dict(np.load(options.inputs)) if options.inputs else sentence(options.model)
     expected = tenon.load(path, "REFERENCE", tf32=False, optimize=False).run(inputs)
 
     print(ROW.format("Device", "Permitted", "ms", "Error", "Fallbacks", "Used"))

@@ -9,13 +9,14 @@ import numpy as np
 import pyarrow as pa
 import ray
 from numpy.typing import NDArray
-from tokenizers import Padding, Tokenizer, Truncation
+from tokenizers import Padding, Truncation
 
 import tenon
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "common"))
 import errors
 from hub import model_file
+from tokenizer import read_tokenizer
 
 MAX_TOKENS = 256
 
@@ -71,7 +72,7 @@ def main() -> None:
     # A model from bytes is pickled with them, so the workers need no copy of the file.
     source = model_file(options.model, options.onnx).read_bytes()
     model = tenon.load(source, threads=options.threads)
-    tokenizer = Tokenizer.from_file(model_file(options.model, "tokenizer.json")).compile()
+    tokenizer = read_tokenizer(options.model)
 
     ray.init(address=options.address)
     rows = ray.data.read_parquet(str(options.source.absolute()))

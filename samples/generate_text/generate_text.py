@@ -12,13 +12,13 @@ from typing import Any
 import llama
 import numpy as np
 from jinja2.sandbox import ImmutableSandboxedEnvironment
-from tokenizers import Tokenizer
 
 import tenon
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "common"))
 import errors
 from hub import model_file
+from tokenizer import read_tokenizer
 
 
 def generate(model: tenon.Model, prompt: list[int]) -> Iterator[int]:
@@ -77,7 +77,7 @@ def main() -> None:
         return json.loads(model_file(options.model, name).read_bytes())
 
     config = read_json("config.json")
-    tokenizer = Tokenizer.from_file(model_file(options.model, "tokenizer.json")).compile()
+    tokenizer = read_tokenizer(options.model)
     text = options.prompt
     if not options.raw:
         text = as_chat(text, read_json("tokenizer_config.json"))

@@ -109,3 +109,10 @@ def test_bad_input_is_named(sample, tmp_path):
     assert "the devices are CPU:0" in sample.error(*TINY, "--device", "NPU")
     shutil.copy(EXPORTED / "bert-traced.onnx", tmp_path / "model.onnx")
     assert "no key-value cache" in sample.error(*TINY)
+
+
+def test_a_damaged_tokenizer_is_named(sample, tmp_path):
+    (tmp_path / "config.json").write_text("{}")
+    (tmp_path / "tokenizer.json").write_text('{"model": ')
+    (line,) = sample.error(*TINY).splitlines()
+    assert line.startswith("error: tokenizer.json is not a valid tokenizer: ")
