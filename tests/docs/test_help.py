@@ -3,15 +3,10 @@
 import re
 
 import pytest
-from support.command import ROOT, Tenon
 from support.manual import Reader, prose_of
+from support.public_names import commands, help_of
 
-
-def help_of(*command):
-    return Tenon(ROOT).text(*command, "--help")
-
-
-COMMANDS = re.findall(r"^  ([a-z-]+)  ", help_of().partition("Subcommands:")[2], re.MULTILINE)
+COMMANDS = commands()
 
 
 @pytest.mark.parametrize("command", [[], *([name] for name in COMMANDS)], ids=" ".join)
