@@ -7,3 +7,5 @@ add_library(abi_frozen_sources OBJECT
 target_include_directories(abi_frozen_sources PRIVATE frozen/v1)
 add_library(abi_kit_sources OBJECT kit_plugin.cc)
 target_link_libraries(abi_kit_sources PRIVATE Tenon::plugin_api)
+add_library(abi_core_sources OBJECT list_ops.cc)
+target_link_libraries(abi_core_sources PRIVATE tenon_core_headers tenon_internal)
