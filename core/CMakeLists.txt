@@ -86,6 +86,8 @@ set_source_files_properties(config.cc PROPERTIES COMPILE_DEFINITIONS
   "TENON_VERSION=\"${PROJECT_VERSION}\";TENON_WITH_CUDA=$<BOOL:${TENON_WITH_CUDA}>;TENON_WITH_XLA=$<BOOL:${TENON_WITH_XLA}>")
 set_source_files_properties(devices/loader.cc PROPERTIES COMPILE_DEFINITIONS BOOST_DLL_USE_STD_FS)
 
+add_library(tenon_lasting_statics OBJECT lasting_statics.cc)
+
 add_library(tenon SHARED
   debugger.cc
   eager/array_ops.cc
@@ -145,7 +147,8 @@ add_library(tenon SHARED
   runtime/thread_share.cc
   runtime/unscaler.cc
   runtime/workspace.cc)
-target_link_libraries(tenon PUBLIC tenon_core_headers PRIVATE tenon_base tenon_internal absl::inlined_vector)
+target_link_libraries(tenon PUBLIC tenon_core_headers
+  PRIVATE tenon_base tenon_internal tenon_lasting_statics absl::inlined_vector)
 
 install(TARGETS tenon LIBRARY DESTINATION lib)
 install(DIRECTORY include/ DESTINATION include COMPONENT development)

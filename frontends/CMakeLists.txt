@@ -1,6 +1,5 @@
 find_package(absl REQUIRED)
 find_package(CLI11 REQUIRED)
-find_library(TENON_LEVELDB leveldb REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(PkgConfig REQUIRED)
 # Debian's CMake package for libzip names tools that its -dev package does not bring.
@@ -88,6 +87,7 @@ add_library(tenon_frontends SHARED
   tensorflow/scope.cc
   tensorflow/session.cc
   tensorflow/signal_rules.cc
+  tensorflow/sorted_table.cc
   tensorflow/string_rules.cc
   tensorflow/table_rules.cc
   tensorflow/tensor_proto.cc
@@ -100,7 +100,7 @@ add_library(tenon_frontends SHARED
 target_include_directories(tenon_frontends PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}/include")
 target_include_directories(tenon_frontends SYSTEM PRIVATE "${TENON_PROTOZERO_INCLUDE_DIR}")
 target_link_libraries(tenon_frontends PUBLIC tenon
-  PRIVATE tenon_internal nlohmann_json::nlohmann_json PkgConfig::libzip "${TENON_LEVELDB}")
+  PRIVATE tenon_internal tenon_lasting_statics nlohmann_json::nlohmann_json PkgConfig::libzip)
 # What an application links.
 add_library(Tenon::tenon ALIAS tenon_frontends)
 

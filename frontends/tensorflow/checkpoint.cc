@@ -1,8 +1,5 @@
 #include "frontends/tensorflow/checkpoint.h"
 
-#include <leveldb/env.h>
-#include <leveldb/options.h>
-#include <leveldb/table.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -12,12 +9,12 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
-#include "core/memory_budget.h"
 #include "core/tensor_parts.h"
 #include "frontends/mapped_file.h"
 #include "frontends/tensorflow/crc32c.h"
 #include "frontends/tensorflow/flat_tensors.h"
 #include "frontends/tensorflow/proto.h"
+#include "frontends/tensorflow/sorted_table.h"
 #include "frontends/wire.h"
 
 namespace tenon::tensorflow {
@@ -34,49 +31,10 @@ template <typename... Parts>
   fail(StatusCode::kDataLoss, parts...);
 }
 
-class IndexFile final : public leveldb::RandomAccessFile {
- public:
-  explicit IndexFile(std::string_view contents) : contents_(contents) {}
-
-  leveldb::Status Read(uint64_t offset, size_t size, leveldb::Slice* result,
-                       char* /*scratch*/) const override {
-    if (offset > contents_.size() || size > contents_.size() - offset)
-      return leveldb::Status::Corruption("a block lies outside the file");
-    *result = leveldb::Slice(contents_.data() + offset, size);
-    return leveldb::Status::OK();
-  }
-
- private:
-  std::string_view contents_;
-};
-
 std::map<std::string, std::string> read_index(const std::string& path) {
   const MappedFile mapped(path);
   refuse_common_mistakes(mapped.contents());
-  const auto expect_ok = [](const leveldb::Status& status) {
-    if (!status.ok()) damaged("the file is damaged (", status.ToString(), ")");
-  };
-  IndexFile file(mapped.contents());
-  leveldb::Options options;
-  options.paranoid_checks = true;
-  leveldb::Table* opened = nullptr;
-  expect_ok(leveldb::Table::Open(options, &file, mapped.contents().size(), &opened));
-  const std::unique_ptr<leveldb::Table> table(opened);
-
-  leveldb::ReadOptions reading;
-  reading.verify_checksums = true;
-  const std::unique_ptr<leveldb::Iterator> row(table->NewIterator(reading));
-  std::map<std::string, std::string> index;
-  // Keys share their starts, so they can be far larger than the file.
-  size_t bytes = 0;
-  for (row->SeekToFirst(); row->Valid(); row->Next()) {
-    check_limit(Limit::kProtobufBytes, bytes += row->key().size() + row->value().size(),
-                "the size of the index in bytes");
-    expect_room(1, bytes);
-    index.emplace(row->key().ToString(), row->value().ToString());
-  }
-  expect_ok(row->status());
-  return index;
+  return parse_sorted_table(mapped.contents());
 }
 
 // Into the tensor's own memory: a mapping would count towards the process's while it lasted.
@@ -86,6 +44,13 @@ void read_at(std::FILE* file, int64_t offset, char* data, int64_t size) {
     if (count <= 0) damaged("its data cannot be read");
     done += count;
   }
+}
+
+// Raw data may look like anything, so this is only for a shard that has proved wrong.
+void refuse_mistaken_shard(std::FILE* file, const std::string& name) {
+  std::string start(4096, '\0');
+  start.resize(std::max<ssize_t>(pread(fileno(file), start.data(), start.size(), 0), 0));
+  with_context([&] { return name; }, [&] { refuse_common_mistakes(start); });
 }
 
 void expect_checksum(uint32_t crc, uint32_t stored) {
@@ -257,11 +222,8 @@ const Checkpoint::Shard& Checkpoint::shard_of(const Entry& entry) const {
   struct stat facts {};
   if (!shard.file || fstat(fileno(shard.file.get()), &facts) != 0)
     fail(StatusCode::kNotFound, shard.name, " is missing, or cannot be read");
-  std::string start(std::min<int64_t>(facts.st_size, 64), '\0');
-  read_at(shard.file.get(), 0, start.data(), std::ssize(start));
-  with_context([&] { return shard.name; }, [&] { refuse_failed_download(start); });
   if (entry.offset < 0 || entry.size < 0 || entry.size > facts.st_size - entry.offset) {
-    with_context([&] { return shard.name; }, [&] { refuse_common_mistakes(start); });
+    refuse_mistaken_shard(shard.file.get(), shard.name);
     damaged(shard.name, " is cut short: it has ", facts.st_size, " bytes, and the tensor needs ",
             entry.size, " from ", entry.offset, " on");
   }
@@ -269,7 +231,8 @@ const Checkpoint::Shard& Checkpoint::shard_of(const Entry& entry) const {
 }
 
 Tensor Checkpoint::read_whole(const Entry& entry) const {
-  std::FILE* const file = shard_of(entry).file.get();
+  const Shard& shard = shard_of(entry);
+  std::FILE* const file = shard.file.get();
   if (entry.dtype == DType::string) {
     std::string bytes(entry.size, '\0');
     read_at(file, entry.offset, bytes.data(), entry.size);
@@ -280,7 +243,9 @@ Tensor Checkpoint::read_whole(const Entry& entry) const {
   Tensor tensor = unwrap(Tensor::allocate(entry.dtype, entry.shape));
   auto* const data = static_cast<char*>(tensor.data());
   read_at(file, entry.offset, data, entry.size);
-  expect_checksum(crc32c({data, tensor.byte_size()}), entry.checksum);
+  const uint32_t crc = crc32c({data, tensor.byte_size()});
+  if (masked(crc) != entry.checksum) refuse_mistaken_shard(file, shard.name);
+  expect_checksum(crc, entry.checksum);
   return tensor;
 }
 

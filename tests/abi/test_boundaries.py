@@ -76,7 +76,6 @@ def owner(include):
                 "core",
                 "absl",
                 "CLI",
-                "leveldb",
                 "nanobind",
                 "nlohmann",
                 "protozero",
