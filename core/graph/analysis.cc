@@ -47,8 +47,12 @@ std::vector<const Node*> live_nodes(const Graph& graph) {
 std::vector<int> count_uses(const Graph& graph) {
   std::vector<int> uses(graph.num_values());
   for (const Value output : graph.outputs()) ++uses[output.id()];
-  for (const Node* node : live_nodes(graph)) {
-    for (const Value input : node->inputs) {
+  // From the end, where a node is live if it has been used by then.
+  for (size_t i = graph.nodes().size(); i-- > 0;) {
+    const Node& node = graph.nodes()[i];
+    const auto results = std::span(uses).subspan(node.first_value_id, node.types.size());
+    if (!node.op->has(kStateful) && std::ranges::count(results, 0) == std::ssize(results)) continue;
+    for (const Value input : node.inputs) {
       if (input) ++uses[input.id()];
     }
   }

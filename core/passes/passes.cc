@@ -33,26 +33,26 @@ std::unique_ptr<Graph> run_passes(const Graph& graph, const Placer& placer, bool
   const Rule open = [&](Value root, const Uses& /*uses*/) { return placer.open_for_fusion(root); };
   std::unique_ptr<Graph> current;
   int passes = 0;
-  const auto run = [&](const char* name, const Rules& rules) {
-    current = rewrite(current ? *current : graph, rules);
-    verify(*current);
+  // The debugger may stop the optional rules, and not the others.
+  const auto run = [&](const char* name, const Rules& optional, const Rules& required = {}) {
+    if (!current || any_applies(*current, optional + required)) {
+      current = rewrite(current ? *current : graph, counted(name, optional, debugger) + required);
+      verify(*current);
+    }
     if (debugger.dumps()) debugger.dump(cat(++passes, "_", name, ".txt"), to_text(*current, true));
-  };
-  const auto improve = [&](const char* name, const Rules& rules) {
-    run(name, counted(name, rules, debugger));
   };
   if (debugger.dumps()) debugger.dump("0_traced.txt", to_text(graph, true));
   if (optimize) {
-    improve("composites",
-            algebra_rules() + quantization_rules() + composite_rules() + layer_norm_rules());
-    improve("scales_and_attention", padding_rules() + scale_folding_rules() + attention_rules());
-    run("placement", counted("widening", {widening_rule(placer)}, debugger) + Rules{legalize});
-    improve("transposes", algebra_rules() + transpose_sinking_rules());
-    improve("epilogues", Rules{relu_rule(), requantization_rule(placer)} + epilogue_rules(placer));
-    improve("cleanup", algebra_rules() + transpose_cleanup_rules() + Rules{open});
+    run("composites",
+        algebra_rules() + quantization_rules() + composite_rules() + layer_norm_rules());
+    run("scales_and_attention", padding_rules() + scale_folding_rules() + attention_rules());
+    run("placement", {widening_rule(placer)}, {legalize});
+    run("transposes", algebra_rules() + transpose_sinking_rules());
+    run("epilogues", Rules{relu_rule(), requantization_rule(placer)} + epilogue_rules(placer));
+    run("cleanup", algebra_rules() + transpose_cleanup_rules() + Rules{open});
   }
   // Last as well, because a device may decline what the rules above made of a node.
-  run("placement", {legalize});
+  run("placement", {}, {legalize});
   return current;
 }
 

@@ -1,6 +1,7 @@
 #include "core/passes/placement.h"
 
 #include <algorithm>
+#include <unordered_map>
 #include <unordered_set>
 #include <utility>
 
@@ -121,6 +122,18 @@ bool accepts_a_part(const Device& device, const Node& node) {
   });
 }
 
+// All that a kernel or a loop program sees of an elementwise node before it is prepared.
+std::string form_of(const Node& node) {
+  std::string form = cat(node.op->name, node.is_constant ? "!" : "", to_string(node.types));
+  for (const Value input : node.inputs) {
+    // A program reads an operand that is given twice only once.
+    form += cat(" ", std::ranges::find(node.inputs, input) - node.inputs.begin());
+    if (input) form.append(input.is_constant() ? "!" : "").append(to_string(input.type()));
+  }
+  for (const auto& [name, value] : node.attrs) form += " " + identity_key(value);
+  return form;
+}
+
 void check_precision(const Device& device, DType permitted) {
   if (permitted != DType::float32 && permitted != DType::bfloat16 && permitted != DType::float16)
     invalid("the precision must be float32, bfloat16 or float16, not ", name(permitted));
@@ -175,6 +188,24 @@ Value Placer::legalize(Value root) const {
 
 StatusOr<Assignment> Placer::try_assign(const Node& node) const {
   return try_assign(node, devices_for(node));
+}
+
+void Placer::try_assign_each(
+    std::span<const Node* const> nodes,
+    const std::function<void(const Node&, StatusOr<Assignment>)>& take) const {
+  std::unordered_map<std::string, Assignment> known;
+  for (const Node* node : nodes) {
+    const std::span<const Device* const> devices = devices_for(*node);
+    const std::string key = node->op->has(kElementwise) ? cat(devices.size(), form_of(*node)) : "";
+    if (const auto found = known.find(key); found != known.end()) {
+      take(*node, found->second);
+      continue;
+    }
+    StatusOr<Assignment> assignment = try_assign(*node, devices);
+    if (!key.empty() && assignment.ok() && assignment->refusal.empty())
+      known.emplace(key, *assignment);
+    take(*node, std::move(assignment));
+  }
 }
 
 StatusOr<Assignment> Placer::try_assign_to_host(const Node& node) const {

@@ -45,7 +45,11 @@ class Placer {
 
   // The first device that accepts the node as it is. The error has each device's reason.
   StatusOr<Assignment> try_assign(const Node& node) const;
-  // The same without the chosen device.
+  // The same for each node. Elementwise nodes that are alike share one answer, and one loop
+  // program.
+  void try_assign_each(std::span<const Node* const> nodes,
+                       const std::function<void(const Node&, StatusOr<Assignment>)>& take) const;
+  // As `try_assign`, without the chosen device.
   StatusOr<Assignment> try_assign_to_host(const Node& node) const;
 
  private:

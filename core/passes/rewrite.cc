@@ -1,7 +1,7 @@
 #include "core/passes/rewrite.h"
 
 #include <algorithm>
-#include <unordered_map>
+#include <bit>
 
 #include "core/error.h"
 #include "core/graph/analysis.h"
@@ -15,14 +15,50 @@ constexpr int kMaxRounds = 32;
 // A long chain that folds into one node would otherwise copy an ever longer list.
 constexpr size_t kMaxSources = 64;
 
-std::string node_key(const Node& node, const Values& inputs) {
-  std::vector<int> ids;
-  for (const Value input : inputs) ids.push_back(input ? input.id() : -1);
-  if (node.op->has(kCommutative)) std::ranges::sort(ids);
-  std::string key = cat(node.op->name, "(", join(ids), ")");
-  for (const auto& [name, value] : node.attrs) key += identity_key(value) + ";";
-  return key;
-}
+// Finds the earlier node of a graph that a node's copy would equal.
+class EqualNodes {
+ public:
+  // `copies` has the copy of each value so far.
+  EqualNodes(const Graph& graph, const Values& copies)
+      : copies_(copies), slots_(std::bit_ceil(2 * graph.nodes().size() + 1)) {}
+
+  // Null for the first of its kind.
+  const Node* find_or_add(const Node& node) {
+    if (node.op->has(kStateful)) return nullptr;
+    const size_t hash = std::hash<std::string>()(write_key(node, key_));
+    for (size_t i = hash;; ++i) {
+      Slot& slot = slots_[i % slots_.size()];
+      if (slot.node == nullptr) {
+        slot = {hash, &node};
+        return nullptr;
+      }
+      if (slot.hash == hash && write_key(*slot.node, other_key_) == key_) return slot.node;
+    }
+  }
+
+ private:
+  struct Slot {
+    size_t hash;
+    const Node* node;
+  };
+
+  const std::string& write_key(const Node& node, std::string& key) {
+    ids_.assign(1, static_cast<int>(node.inputs.size()));
+    for (const Value input : node.inputs) ids_.push_back(input ? copies_[input.id()].id() : -1);
+    if (node.op->has(kCommutative)) std::sort(ids_.begin() + 1, ids_.end());
+    key.assign(node.op->name).push_back('(');
+    key.append(reinterpret_cast<const char*>(ids_.data()), ids_.size() * sizeof(int));
+    for (const auto& [name, value] : node.attrs) key.append(identity_key(value)).push_back(';');
+    return key;
+  }
+
+  const Values& copies_;
+  std::vector<Slot> slots_;
+  // Kept for their capacity.
+  std::vector<int> ids_;
+  std::string key_;
+  std::string other_key_;
+};
 
 class Round {
  public:
@@ -30,6 +66,7 @@ class Round {
       : rules_(rules),
         old_uses_(count_uses(old)),
         copies_(old.num_values()),
+        seen_(old, copies_),
         graph_(std::make_unique<Graph>(TraceContext{old.context().fixed, old.context().evaluate})) {
     for (const Guard& guard : old.guards()) (void)graph_->assume(guard);
     for (const Value input : old.inputs()) {
@@ -47,19 +84,19 @@ class Round {
 
  private:
   void copy(const Node& node) {
-    Values inputs;
-    for (const Value input : node.inputs) inputs.push_back(input ? copies_[input.id()] : Value());
-    Values fresh;
-    Values& results = node.op->has(kStateful) ? fresh : seen_[node_key(node, inputs)];
-    if (results.empty()) {
-      graph_->set_sources(node.sources);
-      results = graph_->add_node(*node.op, inputs, node.attrs);
-      uses_.extend(*graph_, 0);
-      if (results.size() == 1) results[0] = apply_rules(results[0]);
-    } else if (!inputs.empty()) {
+    if (const Node* equal = seen_.find_or_add(node)) {
       // The operands have lost a reader, which a rule may have been waiting for.
-      changed_ = true;
+      changed_ |= !node.inputs.empty();
+      for (int i = 0; i < std::ssize(node.types); ++i)
+        record(node.output(i), copies_[equal->output(i).id()]);
+      return;
     }
+    Values inputs = node.inputs;
+    for (Value& input : inputs) input = input ? copies_[input.id()] : Value();
+    graph_->set_sources(node.sources);
+    Values results = graph_->add_node(*node.op, std::move(inputs), node.attrs);
+    uses_.extend(*graph_, 0);
+    if (results.size() == 1) results[0] = apply_rules(results[0]);
     for (int i = 0; i < std::ssize(results); ++i) record(node.output(i), results[i]);
   }
 
@@ -88,9 +125,9 @@ class Round {
   const Rules& rules_;
   std::vector<int> old_uses_;
   Values copies_;
+  EqualNodes seen_;
   std::unique_ptr<Graph> graph_;
   Uses uses_;
-  std::unordered_map<std::string, Values> seen_;
   bool changed_ = false;
 };
 
@@ -104,6 +141,24 @@ std::unique_ptr<Graph> rewrite(const Graph& graph, const Rules& rules) {
     if (!round.changed()) break;
   }
   return result;
+}
+
+bool any_applies(Graph& graph, const Rules& rules) {
+  const Uses uses(count_uses(graph));
+  const auto search = [&] {
+    for (const Node* node : live_nodes(graph)) {
+      if (node->types.size() != 1 || node->op->name == "Input") continue;
+      for (const Rule& rule : rules) {
+        if (rule(node->output(), uses)) return true;
+      }
+    }
+    return false;
+  };
+  try {
+    return search();
+  } catch (const Error&) {
+    return true;  // `rewrite` will say at which node
+  }
 }
 
 void inherit_sources(const Values& values) {

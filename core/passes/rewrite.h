@@ -17,6 +17,8 @@ namespace tenon {
 // It errs on the high side.
 class Uses {
  public:
+  explicit Uses(std::vector<int> counts = {}) : counts_(std::move(counts)) {}
+
   int operator()(Value value) const {
     return value.id() < std::ssize(counts_) ? counts_[value.id()] : 1;
   }
@@ -34,6 +36,10 @@ using Rules = std::vector<Rule>;
 
 // Applies the rules until none fires. For each node the first that fires wins.
 std::unique_ptr<Graph> rewrite(const Graph& graph, const Rules& rules);
+
+// Whether `rewrite` would change a graph that it has made. This is much cheaper than the copy, and
+// at most leaves the graph with nodes that nothing reads.
+bool any_applies(Graph& graph, const Rules& rules);
 
 // Makes the nodes that are added next stand for those behind `values` as well.
 void inherit_sources(const Values& values);

@@ -22,19 +22,19 @@ bool is_call_result(Value value) { return value.node().op->has(kCall); }
 std::vector<Assignment> assign_all(const Graph& graph, const Placer& placer) {
   std::vector<Assignment> assignments(graph.num_values());
   std::map<std::string, std::string> failures;  // the first of each op
-  for (const Node* node : live_nodes(graph)) {
-    if (node->op->has(kBuiltIn)) continue;
-    StatusOr<Assignment> assignment = placer.try_assign(*node);
-    if (assignment.ok()) {
-      if (placer.must_compile() && !node->is_constant && !assignment->refusal.empty()) {
-        invalid("jit_compile is on, and ", placer.device().name(), " cannot run ", describe(*node),
-                ": ", assignment->refusal);
-      }
-      assignments[node->first_value_id] = *std::move(assignment);
-    } else {
-      failures.emplace(node->op->name, assignment.status().message());
+  std::vector<const Node*> nodes = live_nodes(graph);
+  std::erase_if(nodes, [](const Node* node) { return node->op->has(kBuiltIn); });
+  placer.try_assign_each(nodes, [&](const Node& node, StatusOr<Assignment> assignment) {
+    if (!assignment.ok()) {
+      failures.emplace(node.op->name, assignment.status().message());
+      return;
     }
-  }
+    if (placer.must_compile() && !node.is_constant && !assignment->refusal.empty()) {
+      invalid("jit_compile is on, and ", placer.device().name(), " cannot run ", describe(node),
+              ": ", assignment->refusal);
+    }
+    assignments[node.first_value_id] = *std::move(assignment);
+  });
   std::vector<std::string> messages;
   messages.reserve(failures.size());
   for (const auto& [op, message] : failures) messages.push_back(message);
@@ -286,7 +286,7 @@ class Planner {
       // An output that the host computes may be uploaded as well.
       if (plan_.buffers[host].kind == Buffer::kOutput && host != step.outputs[0]) continue;
       plan_.buffers[host].port = plan_.buffers[device].port = static_cast<int>(plan_.ports.size());
-      plan_.ports.push_back({index, host, device, uses[host] == 1});
+      plan_.ports.push_back({index, host, uses[host] == 1});
     }
   }
 

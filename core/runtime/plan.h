@@ -44,7 +44,6 @@ struct Buffer {
 struct Port {
   int step;
   int host_buffer;
-  int device_buffer;
   bool is_only_use;  // of the host's buffer
 };
 
