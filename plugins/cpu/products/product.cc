@@ -32,6 +32,7 @@ class Product {
         window_rows_(find_window_rows(panels.instruction_set())),
         activation_(Activation::of(call)),
         depth_(panels.plain().depth()),
+        slice_(divide_up(depth_, divide_up(depth_ * panels[0].width, kSliceFloats))),
         rows_(call.output().size() / panels.plain().columns) {
     if (call.output().size() >= kMinParallelProducts / depth_) threads_ = thread_count(call);
     const int64_t fitting = second_level_cache_size() / 2 / (depth_ * sizeof(float));
@@ -98,9 +99,8 @@ class Product {
     const bool is_last = panel.first_column + panel.columns == results.columns;
     const int64_t next_place =
         is_last ? count * results.columns - panel.first_column : panel.columns;
-    const int64_t slice = divide_up(depth_, divide_up(depth_ * panel.width, kSliceFloats));
-    for (int64_t k = 0; k < depth_; k += slice) {
-      const int64_t depth = std::min(slice, depth_ - k);
+    for (int64_t k = 0; k < depth_; k += slice_) {
+      const int64_t depth = std::min(slice_, depth_ - k);
       // The residual may be where the output is, so it joins the first slice.
       Finish finish = k == 0 ? whole : Finish{.output = whole.output, .addend = whole.output};
       finish.low = k + depth == depth_ ? whole.low : -INFINITY;
@@ -129,6 +129,7 @@ class Product {
   WindowRows window_rows_;
   Activation activation_;
   int64_t depth_;
+  int64_t slice_;  // also for a narrower last panel, so that equal columns give equal bits
   int64_t rows_;
   int64_t blocks_;
   int64_t strips_;
