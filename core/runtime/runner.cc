@@ -86,7 +86,7 @@ Runner::Runner(std::shared_ptr<const Source> source, Runner& outer)
       signature_(source_->signature()),
       fallback_(outer.fallback_),
       placer_(outer.placer_),
-      thread_use_(outer.thread_use_),
+      thread_use_({}, std::nullopt),
       root_(outer.root_),
       caches_(outer.caches_),
       workspaces_(outer.workspaces_) {
@@ -173,7 +173,7 @@ std::vector<Tensor> Runner::run_checked(std::span<const Tensor> inputs, const Ru
   const bool all_fed = std::ranges::all_of(inputs, &Tensor::operator bool);
   if (!all_fed) std::ranges::copy_if(inputs, std::back_inserter(fed), &Tensor::operator bool);
   Settings settings = Settings::now(options_);
-  const ThreadShare share(thread_use_, settings);
+  const ThreadShare share(thread_use_, inputs, settings);
   std::optional<Profile> profile;
   if (how.steps != nullptr || settings.log_placement) profile.emplace(settings);
   const Request request{all_fed ? inputs : fed,

@@ -199,7 +199,8 @@ TEST(CpuProductsOnThreads, GiveTheSameBits) {
       %y = Conv(%x, %w) {strides = [1, 1], dilations = [1, 1], low = [1, 1], high = [1, 1]}
       return %y)";
   const Model one = model_of(text, {.device = "CPU", .threads = 1, .const_inputs = {"w"}});
-  const Model two = model_of(text, {.device = "CPU", .threads = 2, .const_inputs = {"w"}});
+  const Model two =
+      model_of(text, {.device = "CPU", .threads = 2, .const_inputs = {"w"}, .spin = true});
   if (to_string(unwrap(find_device("CPU")).capabilities.at("instruction_set")) == "portable")
     GTEST_SKIP() << "oneDNN does these";
   std::mt19937 random(0);

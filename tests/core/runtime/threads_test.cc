@@ -102,6 +102,7 @@ class ThreadShares : public testing::Test {
 
   static Model model(ModelOptions options = {}) {
     options.device = "CROWDED";
+    options.spin = options.spin.value_or(true);  // so that no share rests on a time
     return model_of("input %x: int32[]  %y = Neg(%x)  return %y", options);
   }
   static int threads_of(const Model& model) {
