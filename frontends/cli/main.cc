@@ -279,9 +279,9 @@ class CommandLine {
     command->add_option("--signature", part.signature, "Of a SavedModel (default serving_default)")
         ->type_name("NAME");
     add_list(command, "--tag", part.tags, "TAG", "Of a SavedModel's graph (default serve)");
-    add_list(command, "--feed", part.inputs, "TENSOR",
+    add_list(command, "--feed", part.feeds, "TENSOR",
              "Make this tensor of a TensorFlow graph an input");
-    add_list(command, "--fetch", part.outputs, "TENSOR", "Make this one an output");
+    add_list(command, "--fetch", part.fetches, "TENSOR", "Make this one an output");
     add_list(command, "--limit", limits_, "NAME=N", "Change a limit on files, such as nodes")
         ->check(parsed_by(set_limit));
   }

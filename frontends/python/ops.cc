@@ -134,19 +134,20 @@ void bind_reductions(nb::module_& module) {
         },
         "input_tensor"_a, "axis"_a = nb::none(), "keepdims"_a = false);
   }
-  const auto along_axis = [&](const char* name, Result (*op)(In, int), int default_axis) {
+  const auto along_axis = [&](const char* name, Result (*op)(In, int), const char* operand,
+                              int default_axis) {
     module.def(
         name,
         [op, default_axis](const AnyTensor& x, std::optional<int> axis) {
           return on(x, op, axis.value_or(default_axis));
         },
-        "x"_a, "axis"_a = nb::none());
+        nb::arg(operand), "axis"_a = nb::none());
   };
-  along_axis("argmax", argmax, 0);
-  along_axis("argmin", argmin, 0);
-  along_axis("cumsum", cumsum, 0);
-  along_axis("softmax", softmax, -1);
-  along_axis("log_softmax", log_softmax, -1);
+  along_axis("argmax", argmax, "input", 0);
+  along_axis("argmin", argmin, "input", 0);
+  along_axis("cumsum", cumsum, "x", 0);
+  along_axis("softmax", softmax, "logits", -1);
+  along_axis("log_softmax", log_softmax, "logits", -1);
   module.def(
       "matmul",
       [](const AnyTensor& a, const AnyTensor& b, bool transpose_a, bool transpose_b) {

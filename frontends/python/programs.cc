@@ -108,7 +108,7 @@ std::pair<std::vector<Tensor>, Anything> call_traced(TraceCache& traces, const A
 }
 
 void bind_descriptions(nb::module_& module) {
-  nb::class_<StepInfo>(module, "Step", "One step of a run.")
+  nb::class_<StepInfo>(module, "StepInfo", "One step of a run.")
       .def_ro("op", &StepInfo::op)
       .def_ro("fused_ops", &StepInfo::fused_ops)
       .def_ro("sources", &StepInfo::sources)
@@ -176,8 +176,8 @@ void bind_model(nb::module_& module) {
       .def(nb::init())
       .def_rw("signature", &ModelPart::signature)
       .def_rw("tags", &ModelPart::tags)
-      .def_rw("inputs", &ModelPart::inputs)
-      .def_rw("outputs", &ModelPart::outputs);
+      .def_rw("feeds", &ModelPart::feeds)
+      .def_rw("fetches", &ModelPart::fetches);
   nb::class_<Model>(module, "Model")
       .def_prop_ro("inputs", &Model::inputs, nb::rv_policy::copy)
       .def_prop_ro("outputs", &Model::outputs, nb::rv_policy::copy)

@@ -27,8 +27,8 @@ Query graph_query(const std::shared_ptr<const GraphDef>& graph, const ModelPart&
   if (!part.signature.empty() || !part.tags.empty())
     invalid("this is a GraphDef, which has no signatures or tags; name its outputs instead");
   Query query{
-      .feeds = named_tensors(part.inputs),
-      .fetches = part.outputs.empty() ? default_fetches(*graph) : named_tensors(part.outputs),
+      .feeds = named_tensors(part.feeds),
+      .fetches = part.fetches.empty() ? default_fetches(*graph) : named_tensors(part.fetches),
       .metadata = {{"format", cat("TensorFlow GraphDef, version ", graph->producer)}}};
   if (query.fetches.empty()) invalid("no node of the graph is plainly an output, so name some");
   return tensor_query(graph, std::move(query));
@@ -48,14 +48,14 @@ void expect_output(const GraphDef& graph, const SignatureDef& signature, const s
 Query saved_model_query(const SavedModel& model, const ModelPart& part) {
   const auto name_of = [](const auto& entry) { return entry.first; };
   const std::string names = join(model.signatures, name_of);
-  Query query{.feeds = named_tensors(part.inputs),
-              .fetches = named_tensors(part.outputs),
+  Query query{.feeds = named_tensors(part.feeds),
+              .fetches = named_tensors(part.fetches),
               .metadata = {{"format", "TensorFlow SavedModel"},
                            {"producer", cat("TensorFlow ", model.version)},
                            {"signatures", names}}};
-  if (!part.outputs.empty() && (!part.inputs.empty() || model.signatures.empty()))
+  if (!part.fetches.empty() && (!part.feeds.empty() || model.signatures.empty()))
     return tensor_query(model.graph, std::move(query));
-  if (!part.inputs.empty()) invalid("with inputs that are named, name the outputs too");
+  if (!part.feeds.empty()) invalid("with feeds that are named, name the fetches too");
   if (model.signatures.empty()) {
     invalid(
         "the SavedModel has no signature; save it with Keras's model.export(folder), or with "
@@ -72,11 +72,11 @@ Query saved_model_query(const SavedModel& model, const ModelPart& part) {
   const SignatureDef& signature = found->second;
   query.metadata["signature"] = found->first;
   query.feeds = signature.inputs;
-  if (part.outputs.empty()) {
+  if (part.fetches.empty()) {
     query.fetches = signature.outputs;
     return query;
   }
-  for (const std::string& name : part.outputs) expect_output(*model.graph, signature, name);
+  for (const std::string& name : part.fetches) expect_output(*model.graph, signature, name);
   for (TensorInfo& fetch : query.fetches) {
     for (const TensorInfo& output : signature.outputs) {
       if (output.spec.name == fetch.spec.name) fetch = output;

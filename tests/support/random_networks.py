@@ -16,7 +16,11 @@ class Network:
         self.nodes, self.constants, self.inputs = [], [], {}
         self.shapes = {}
         if self.chance(0.55):
-            dims = [self.one_of(1, 1, 2), self.one_of(1, 3, 4, 8, 16, 32), *self.sizes(2, 1, 4, 7, 9)]
+            dims = [
+                self.one_of(1, 1, 2),
+                self.one_of(1, 3, 4, 8, 16, 32),
+                *self.sizes(2, 1, 4, 7, 9),
+            ]
             layers = [self.convolution] * 4 + [self.batch_norm, self.pool, self.padding]
         else:
             dims = [*self.sizes(self.one_of(1, 2), 1, 2, 5, 13), self.one_of(2, 8, 16, 24, 70)]
@@ -36,7 +40,12 @@ class Network:
         opens = np.random.default_rng(len(self.nodes)).random() < 0.5
         inputs = [
             helper.make_tensor_value_info(
-                name, kind, [f"{name}_rows" if opens and i == 0 else size for i, size in enumerate(array.shape)]
+                name,
+                kind,
+                [
+                    f"{name}_rows" if opens and i == 0 else size
+                    for i, size in enumerate(array.shape)
+                ],
             )
             for name, array in self.inputs.items()
         ]
@@ -88,14 +97,19 @@ class Network:
         pads = [reach // 2] * 4 if self.chance(0.6) else self.sizes(4, 0, size // 2)
         if min(self.shapes[x][2:]) < reach:
             pads = [reach // 2] * 4
-        sizes = [(length + pads[i] + pads[i + 2] - reach) // stride + 1 for i, length in enumerate(self.shapes[x][2:])]
+        sizes = [
+            (length + pads[i] + pads[i + 2] - reach) // stride + 1
+            for i, length in enumerate(self.shapes[x][2:])
+        ]
         attributes = {"kernel_shape": [size] * 2, "strides": [stride] * 2, "pads": pads}
         return attributes | ({"dilations": [dilation] * 2} if may_dilate else {}), sizes
 
     def convolution(self, x):
         batch, channels = self.shapes[x][:2]
         groups = self.one_of(1, 1, 1, channels, 2 - channels % 2)
-        filters = groups * self.one_of(1, 1, 2) if groups > 2 else groups * self.one_of(1, 4, 16, 32)
+        filters = (
+            groups * self.one_of(1, 1, 2) if groups > 2 else groups * self.one_of(1, 4, 16, 32)
+        )
         attributes, sizes = self.window(x, may_dilate=True)
         dims = [filters, channels // groups, *attributes["kernel_shape"]]
         operands = [x, self.weight(dims, 2 / np.sqrt(np.prod(dims[1:])))]
@@ -104,11 +118,16 @@ class Network:
 
     def batch_norm(self, x):
         dims = self.shapes[x][1:2]
-        return self.op("BatchNormalization", [x, *(self.weight(dims) for _ in range(3)), self.weight(dims, 0.5, 1)])
+        return self.op(
+            "BatchNormalization",
+            [x, *(self.weight(dims) for _ in range(3)), self.weight(dims, 0.5, 1)],
+        )
 
     def pool(self, x):
         attributes, sizes = self.window(x, may_dilate=False)
-        return self.op(self.one_of("MaxPool", "AveragePool"), [x], self.shapes[x][:2] + sizes, **attributes)
+        return self.op(
+            self.one_of("MaxPool", "AveragePool"), [x], self.shapes[x][:2] + sizes, **attributes
+        )
 
     def padding(self, x):
         before, after = ([0, 0, *self.sizes(2, 0, 1, 2)] for _ in range(2))
@@ -128,13 +147,19 @@ class Network:
 
         def split(perm):
             dims = [batch, length, heads, size]
-            y = self.op("Reshape", [self.dense(x, heads * size), self.constant([-1, *dims[1:]])], dims)
+            y = self.op(
+                "Reshape", [self.dense(x, heads * size), self.constant([-1, *dims[1:]])], dims
+            )
             return self.op("Transpose", [y], [dims[i] for i in perm], perm=perm)
 
-        scores = self.op("MatMul", [split([0, 2, 1, 3]), split([0, 2, 3, 1])], [batch, heads, length, length])
+        scores = self.op(
+            "MatMul", [split([0, 2, 1, 3]), split([0, 2, 3, 1])], [batch, heads, length, length]
+        )
         scores = self.op(self.one_of("Div", "Mul"), [scores, self.constant(self.one_of(0.5, 2.0))])
         if self.chance(0.5):
-            scores = self.op("Add", [scores, self.weight([1, 1, self.one_of(1, length), length], 4)])
+            scores = self.op(
+                "Add", [scores, self.weight([1, 1, self.one_of(1, length), length], 4)]
+            )
         weights = self.op("Softmax", [scores], axis=self.one_of(-1, -1, -1, -2))
         y = self.op("MatMul", [weights, split([0, 2, 1, 3])], [batch, heads, length, size])
         y = self.op("Transpose", [y], [batch, length, heads, size], perm=[0, 2, 1, 3])
@@ -160,13 +185,17 @@ class Network:
         return self.op(self.one_of("Softmax", "LogSoftmax"), [x], axis=self.one_of(-1, -1, 0))
 
     def activation(self, x):
-        kind = self.one_of("Relu", "Relu", "Tanh", "Sigmoid", "LeakyRelu", "Softplus", "Clip", "Swish", "Gelu")
+        kind = self.one_of(
+            "Relu", "Relu", "Tanh", "Sigmoid", "LeakyRelu", "Softplus", "Clip", "Swish", "Gelu"
+        )
         if kind == "Clip":
             return self.op(kind, [x, self.constant(self.one_of(0.0, -0.5)), self.constant(0.75)])
         if kind == "Swish":
             return self.op("Mul", [x, self.op("Sigmoid", [x])])
         if kind == "Gelu":
-            erf = self.op("Erf", [self.op("Div", [x, self.constant(self.one_of(2**0.5, 2**0.5, 1.5))])])
+            erf = self.op(
+                "Erf", [self.op("Div", [x, self.constant(self.one_of(2**0.5, 2**0.5, 1.5))])]
+            )
             product = self.op("Mul", [x, self.op("Add", [erf, self.constant(1.0)])])
             return self.op("Mul", [product, self.constant(0.5)])
         return self.op(kind, [x])

@@ -266,7 +266,7 @@ def save_version_1(folder):
     slim(folder)
 
 
-def graph_case(path, graph_def, fetches, calls, **options):
+def graph_case(path, graph_def, fetches, calls, /, **options):
     path.write_bytes(graph_def.SerializeToString(deterministic=True))
     with tf.Graph().as_default(), v1.Session() as session:
         tf.import_graph_def(graph_def, name="")
@@ -300,8 +300,8 @@ def save_graphs(folder):
     frozen = convert_variables_to_constants_v2(layer.get_concrete_function(ROWS))
     job = folder / "frozen.pb", frozen.graph.as_graph_def()
     yield graph_case(*job, ["Identity"], [{"x": floats(2, 3)}])
-    yield graph_case(*job, ["product"], [{"x": floats(2, 3)}], outputs=["product"])
-    yield graph_case(*job, ["Identity"], [{"product": floats(2, 3)}], inputs=["product"])
+    yield graph_case(*job, ["product"], [{"x": floats(2, 3)}], fetches=["product"])
+    yield graph_case(*job, ["Identity"], [{"product": floats(2, 3)}], feeds=["product"])
 
     of_floats = {"T": "type: DT_FLOAT"}
     x = "x", "Placeholder", [], {"dtype": "type: DT_FLOAT"}
@@ -323,7 +323,7 @@ def save_graphs(folder):
     names = [*(node[0] for node in constants), "product"]
     matrix = constant("matrix", "DT_FLOAT", [2, 2], "float_val: [1, 2, 3, 4]")
     graph = written([*constants, matrix, ("product", "MatMul", ["matrix", "matrix"], of_floats)])
-    yield graph_case(folder / "constants.pb", graph, names, [{}], outputs=names)
+    yield graph_case(folder / "constants.pb", graph, names, [{}], fetches=names)
 
 
 def save_loops(folder):
@@ -347,7 +347,7 @@ def save_loops(folder):
         y = tf.identity(tf.scan(lambda state, item: tf.tanh(state * item), x), "y")
         tf.gradients(y, x)
     v1.enable_control_flow_v2()
-    yield graph_case(folder / "trained.pb", graph.as_graph_def(), ["y"], calls, outputs=["y"])
+    yield graph_case(folder / "trained.pb", graph.as_graph_def(), ["y"], calls, fetches=["y"])
 
 
 def write_all(folder):

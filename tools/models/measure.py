@@ -89,7 +89,7 @@ class Comparison:
         self.peers = [peer(path, threads) for path in paths]
 
     def check(self, use: Use) -> Outcome:
-        steps: list[tenon.Step] = []
+        steps: list[tenon.StepInfo] = []
 
         def profiled(model: tenon.Model) -> Run:
             def call(inputs: Arrays) -> Arrays:

@@ -17,10 +17,10 @@ struct ModelPart {
   // Of a SavedModel. By default the only one, or else "serving_default" and {"serve"}.
   std::string signature;
   std::vector<std::string> tags;
-  // Tensors of the graph, such as "dense/Relu" or "split:1". The Placeholders that the outputs need
-  // are inputs too. By default a GraphDef's outputs are the nodes that no other reads.
-  std::vector<std::string> inputs;
-  std::vector<std::string> outputs;
+  // Tensors of the graph, such as "dense/Relu" or "split:1". The Placeholders that the fetches need
+  // are fed too. By default a GraphDef's fetches are the nodes that no other reads.
+  std::vector<std::string> feeds;
+  std::vector<std::string> fetches;
 };
 
 // Reads an ONNX model, a SavedModel's folder, a frozen GraphDef or a graph in Tenon's text form,

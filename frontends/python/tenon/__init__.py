@@ -13,7 +13,7 @@ from tenon import (
 )
 from tenon._convert import constant as constant, convert_to_tensor as convert_to_tensor
 from tenon._core import (
-    Step as Step,
+    StepInfo as StepInfo,
     Tensor as Tensor,
     TensorSpec as TensorSpec,
     Variable as Variable,

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any, Generic, TypeVar, cast, overload
 
 from tenon import _convert, _core, _nest
-from tenon._core import Step, Tensor, Variable
+from tenon._core import StepInfo, Tensor, Variable
 from tenon._keywords import with_keyword_hints
 
 Result = TypeVar("Result")
@@ -44,7 +44,7 @@ class Function(Generic[Result]):
         results, structure = traces.call(tensors, body)
         return _nest.rebuild(structure, iter(results))  # type: ignore[no-any-return]
 
-    def profile(self, *args: Any, **kwargs: Any) -> list[Step]:
+    def profile(self, *args: Any, **kwargs: Any) -> list[StepInfo]:
         """Runs once, and gives the steps that were taken."""
         traces, tensors, body = self._prepare(args, kwargs)
         return traces.profile(tensors, body)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 from tenon import _core, config
-from tenon._core import Step, Tensor, TensorSpec
+from tenon._core import StepInfo, Tensor, TensorSpec
 from tenon._keywords import with_keyword_hints
 from tenon._typing import DTypeLike, TensorLike
 
@@ -55,7 +55,7 @@ class Model:
     def run(
         self,
         inputs: Inputs,
-        outputs: Mapping[str, Any] | None = None,
+        targets: Mapping[str, Any] | None = None,
         *,
         timeout: float | None = None,
         cancel: threading.Event | None = None,
@@ -63,21 +63,21 @@ class Model:
         """Runs the model on inputs by name, or in order, and gives its outputs by name.
 
         Arrays are read where they are, and must have the declared types. An output that is named in
-        `outputs` is written into that array, which must have its type and shape. A sequence is a
+        `targets` is written into that array, which must have its type and shape. A sequence is a
         list of arrays, and an optional without a value is None, as an input and as an output.
 
         The run ends between two steps with DeadlineExceededError after `timeout` seconds, and with
         CancelledError once `cancel` is set.
         """
         arrays: dict[str, Any] = self._model.run(
-            self._named(inputs), dict(outputs or {}), False, timeout, cancel
+            self._named(inputs), dict(targets or {}), False, timeout, cancel
         )
         return arrays
 
     def run_on_device(
         self,
         inputs: Inputs,
-        outputs: Mapping[str, Any] | None = None,
+        targets: Mapping[str, Any] | None = None,
         *,
         timeout: float | None = None,
         cancel: threading.Event | None = None,
@@ -87,15 +87,15 @@ class Model:
         A later run reads them there, and so does a library that takes them through DLPack.
         """
         tensors: dict[str, Tensor] = self._model.run(
-            self._named(inputs), dict(outputs or {}), True, timeout, cancel
+            self._named(inputs), dict(targets or {}), True, timeout, cancel
         )
         return tensors
 
-    def explain(self) -> list[Step]:
+    def explain(self) -> list[StepInfo]:
         """The steps for inputs of any shape."""
         return self._model.explain()
 
-    def profile(self, inputs: Inputs) -> list[Step]:
+    def profile(self, inputs: Inputs) -> list[StepInfo]:
         """Runs once, and gives the steps that were taken with their algorithms and times."""
         return self._model.profile(self._named(inputs))
 
@@ -133,8 +133,8 @@ def load(
     folder: str | os.PathLike[str] = "",
     signature: str = "",
     tags: Sequence[str] = (),
-    inputs: Sequence[str] = (),
-    outputs: Sequence[str] = (),
+    feeds: Sequence[str] = (),
+    fetches: Sequence[str] = (),
 ) -> Model:
     """Reads a model from a path or from bytes, and makes it ready to run on the device.
 
@@ -149,11 +149,11 @@ def load(
     For a model in bytes, `folder` is where its external data is. Such a model keeps the bytes, to
     be pickled with them; one from a path is pickled with the absolute path.
 
-    `signature` and `tags` pick from a SavedModel. `inputs` and `outputs` name tensors of a
+    `signature` and `tags` pick from a SavedModel. `feeds` and `fetches` name tensors of a
     TensorFlow graph, to run the part between them.
     """
     arguments = dict(locals())
-    lists = {"const_inputs": const_inputs, "tags": tags, "inputs": inputs, "outputs": outputs}
+    lists = {"const_inputs": const_inputs, "tags": tags, "feeds": feeds, "fetches": fetches}
     for parameter, names in lists.items():
         if isinstance(names, str):
             raise TypeError(f"{parameter} is a list of names")
@@ -163,8 +163,8 @@ def load(
     part = _core.ModelPart()
     part.signature = signature
     part.tags = list(tags)
-    part.inputs = list(inputs)
-    part.outputs = list(outputs)
+    part.feeds = list(feeds)
+    part.fetches = list(fetches)
     options = _core.ModelOptions()
     options.device = device
     options.const_inputs = list(const_inputs)
@@ -192,7 +192,7 @@ def load(
         model = _core.load_file(os.fsencode(source), options, part)
         source = _absolute(source)
     # Copies, which mean the same after the caller has changed its lists or its directory.
-    arguments |= {name: getattr(part, name) for name in ("tags", "inputs", "outputs")}
+    arguments |= {name: getattr(part, name) for name in ("tags", "feeds", "fetches")}
     arguments |= {name: getattr(options, name) for name in ("const_inputs", "shapes", "dims")}
     arguments |= {"source": source, "folder": folder and _absolute(folder)}
     return Model(model, functools.partial(load, **arguments))

@@ -72,7 +72,7 @@ def test_a_later_result_of_a_nested_call():
 
 
 def test_a_constant_repeats_its_last_value():
-    assert load("constants.pb", outputs=["repeated"]).run({})["repeated"].tolist() == [1, 2, 2, 2]
+    assert load("constants.pb", fetches=["repeated"]).run({})["repeated"].tolist() == [1, 2, 2, 2]
 
 
 def test_nodes_are_sorted_and_a_cycle_is_named():
@@ -100,7 +100,7 @@ def test_a_run_that_fails_assigns_nothing():
     with pytest.raises(errors.InvalidArgumentError, match=r"assertion failed: \[-4\]"):
         model.run([np.int32(-4)])
     target = np.zeros((), np.int64)
-    model.run([np.int32(1)], outputs={"output_0": target})
+    model.run([np.int32(1)], targets={"output_0": target})
     assert target == 11
     target[...] = 0
     assert model.run([np.int32(1)])["output_0"] == 12
@@ -151,8 +151,8 @@ def test_a_device_that_the_graph_names_is_used_or_an_error():
         ("plain", {"signature": "other"}, "NotFound", "the model has asset_path, checked"),
         ("plain", {"tags": ["train"]}, "NotFound", "it has {serve}"),
         ("plain", {"signature": "unsupported"}, "Unimplemented", "MatchingFiles .*, Timestamp"),
-        ("frozen.pb", {"outputs": ["absent"]}, "NotFound", "no node 'absent'"),
-        ("frozen.pb", {"outputs": ["product:1"]}, "OutOfRange", "has no output 1"),
+        ("frozen.pb", {"fetches": ["absent"]}, "NotFound", "no node 'absent'"),
+        ("frozen.pb", {"fetches": ["product:1"]}, "OutOfRange", "has no output 1"),
         ("frozen.pb", {"signature": "serving_default"}, "InvalidArgument", "no signatures"),
         (".", {}, "InvalidArgument", "no saved_model.pb, but"),
     ],

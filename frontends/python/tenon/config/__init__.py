@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 from tenon import _core
 from tenon._core import (
     DeviceInfo as DeviceInfo,
+    KernelInfo as KernelInfo,
     PluginInfo as PluginInfo,
     disable_op_determinism as disable_op_determinism,
     enable_op_determinism as enable_op_determinism,
