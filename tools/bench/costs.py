@@ -40,7 +40,7 @@ def start(session: Session) -> None:
     memory_cells: dict[str, list[str]] = {}
 
     def cells(row: Row, whole: Job) -> list[str]:
-        job = whole._replace(feeds=whole.feeds[:1])
+        job = whole._replace(feeds=whole.feeds[:1], may_fix_shapes=not row.is_decoder)
         # Reading the file also puts it in the page cache, for every runtime alike.
         size = model_bytes(Path(job.model))
         memories: dict[str, dict[str, int]] = {}

@@ -10,8 +10,6 @@ from models import all_cases
 from models.case import Case
 from models.measure import Comparison
 
-COLUMNS = ["Model", "File", "Input", "Error", "Tenon ms", "ORT ms", "In reference kernels"]
-
 
 def print_row(*cells: str) -> None:
     print("|", " | ".join(cells), "|", flush=True)
@@ -24,7 +22,7 @@ def report(case: Case, arguments: argparse.Namespace) -> list[str]:
     heading = [case.name, case.origin]
     for label, use in case.uses.items():
         outcome = comparison.check(use)
-        times = ["", ""]
+        times = []
         if arguments.rounds > 0:
             times = [
                 f"{ms:.1f}" for ms in comparison.time(use, arguments.rounds, arguments.seconds)
@@ -47,8 +45,10 @@ def main() -> None:
     if unknown := [name for name in arguments.names if name not in cases]:
         parser.error(f"there is no case {unknown[0]}; there are {', '.join(cases)}")
 
-    print_row(*COLUMNS)
-    print("|---" * len(COLUMNS) + "|")
+    times = ["Tenon ms", "ORT ms"] if arguments.rounds > 0 else []
+    columns = ["Model", "File", "Input", "Error", *times, "In reference kernels"]
+    print_row(*columns)
+    print("|---" * len(columns) + "|")
     faults = []
     for name in arguments.names or cases:
         try:
