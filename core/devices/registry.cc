@@ -93,6 +93,7 @@ PluginInfo Registry::add(const std::string& path, const std::function<PluginEntr
 std::vector<PluginInfo> Registry::plugins() const {
   const std::lock_guard lock(mutex_);
   std::vector<PluginInfo> infos;
+  infos.reserve(plugins_.size());
   for (const Plugin& plugin : plugins_) infos.push_back(plugin.info);
   return infos;
 }

@@ -107,6 +107,7 @@ class Lowering {
       return add(TENON_LOOP_POSITION, DType::int64, {}, 0, access(map.axes[0], {}));
     if (result.is("Gather")) return gather(node, maps);
     std::vector<int> operands;
+    operands.reserve(maps.size());
     for (size_t i = 0; i < maps.size(); ++i) operands.push_back(value(node.inputs[i], maps[i]));
     if (node.op->has(kElementwise)) return compute(node, operands);
     if (result.is("Reduce")) return reduce(node, operands[0]);

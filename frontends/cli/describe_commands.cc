@@ -222,8 +222,10 @@ void inspect_model(const Arguments& arguments) {
                        {"ops", signature.op_counts}});
   }
   std::vector<Row> facts;
+  facts.reserve(signature.metadata.size());
   for (const auto& [key, value] : signature.metadata) facts.push_back({key, value});
   std::vector<Row> ops;
+  ops.reserve(signature.op_counts.size());
   for (const auto& [op, count] : signature.op_counts) ops.push_back({op, cat(count)});
   print_section("Model", facts);
   print_section("Inputs", spec_rows(signature.inputs));

@@ -122,8 +122,8 @@ void test_folders(const Arguments& arguments) {
     ++counts[outcome];
     results.push_back({{"path", folder.string()}, {"outcome", outcome}, {"message", message}});
     if (!arguments.json)
-      std::cout << outcome << "  " << folder.string() << (status.ok() ? "" : "  " + message)
-                << std::endl;
+      std::cout << outcome << "  " << folder.string() << (status.ok() ? "" : "  " + message) << '\n'
+                << std::flush;
   }
   if (arguments.json) {
     print_json({{"cases", results},

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "tenon/plugin.h"
+#include "core/devices/device.h"
 
 namespace tenon::conformance {
 

@@ -230,6 +230,7 @@ std::string describe(const Form& form, const Draw& draw) {
                                     "an index of 2^32",
                                     "a divisor of 0"};
   std::vector<std::string> parts;
+  parts.reserve(form.symbols.size() + 1);
   for (size_t i = 0; i < form.symbols.size(); ++i)
     parts.push_back(cat(form.symbols.substr(i, 1), " = ", draw.sizes[i]));
   if (draw.content != Content::kOrdinary)

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "tenon/plugin.h"
+#include "tenon/device.h"
 
 namespace tenon::conformance {
 

@@ -67,7 +67,7 @@ bool Trial::counts(const std::vector<StepInfo>& steps) {
 std::optional<Model> Trial::model_for(const Ints& sizes) {
   const auto load = [&](const Ints* fixed_sizes) -> std::optional<Model> {
     bench_.doing("loading the graph");
-    const Model model = unwrap(Model::create(source_, options(fixed_sizes)));
+    Model model = unwrap(Model::create(source_, options(fixed_sizes)));
     const StatusOr<std::vector<StepInfo>> steps = model.explain();
     // A device with static shapes has no steps until the sizes are fixed.
     if (steps.ok() && counts(*steps)) return model;

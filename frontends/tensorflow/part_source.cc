@@ -11,6 +11,7 @@ namespace {
 std::vector<Tensor> values_of(const Context& context) {
   const std::lock_guard lock(context.resources->values_mutex);
   std::vector<Tensor> values;
+  values.reserve(context.changing.size());
   for (const VariablePtr& variable : context.changing) values.push_back(variable->value);
   return values;
 }

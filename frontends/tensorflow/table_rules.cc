@@ -126,7 +126,7 @@ Results import_fill_from_file(TfNode& node) {
   const Tensor path = node.constant(1);
   if (path.dtype() != DType::string || path.rank() != 0)
     invalid("the name of the file must be one string, not ", type_string(path));
-  const std::string file(path.strings()[0]);
+  std::string file(path.strings()[0]);
   if (const auto& folder = node.scope().context()->resources->folder; folder && !file.empty())
     with_context([&] { return file; }, [&] { folder->expect_inside(file); });
   const auto [keys, values] =

@@ -32,7 +32,7 @@ class Primitive {
   // needs, which start at `end_of_scratch`.
   template <typename Body>
   Launch launch(Body body, size_t own_scratch = 0) const {
-    return {[self = *this, body](const Call& call) { body(self, call); },
+    return {[self = *this, body = std::move(body)](const Call& call) { body(self, call); },
             state_->scratch_size + own_scratch, description().impl_info_str()};
   }
   void* end_of_scratch(const Call& call) const {

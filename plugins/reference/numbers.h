@@ -92,6 +92,7 @@ Wide identity(std::string_view kind, TenonDType dtype) {
   Wide result{};
   plugin::visit_element_type(dtype, [&]<typename T>(T) {
     // A float without infinities makes NaN of one; its limit is the first number that it keeps.
+    // NOLINTNEXTLINE(bugprone-float-loop-counter)
     for (double bound = limit; bound != 0; bound = std::clamp(bound, -65536.0, 65536.0) * 0.99) {
       const T narrow = plugin::convert_element<T>(bound);
       result = plugin::convert_element<Wide>(narrow);

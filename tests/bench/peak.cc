@@ -86,7 +86,7 @@ double best_rate(int threads, int passes, const std::function<double(int)>& work
 }  // namespace
 
 int main(int argc, char** argv) {
-  const int threads = argc == 2 ? std::atoi(argv[1]) : 0;
+  const int threads = argc == 2 ? static_cast<int>(std::strtol(argv[1], nullptr, 10)) : 0;
   if (threads < 1 || !__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) {
     std::fputs("usage: bench_peak THREADS, on a processor with AVX2\n", stderr);
     return 2;

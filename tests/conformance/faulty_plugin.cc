@@ -265,7 +265,7 @@ TenonCode copy_within(void* /*device*/, void* queue, TenonMemory to, TenonMemory
                       TenonError* error) {
   if (has("copy_from_start")) from.offset = 0;
   return guard(error, [&] {
-    static_cast<Queue*>(queue)->push_back(
+    static_cast<Queue*>(queue)->emplace_back(
         [=] { std::memcpy(tenon_address(to), tenon_address(from), size); });
   });
 }

@@ -126,9 +126,9 @@ def test_a_mistake_in_a_saved_model(file, cause, tenon):
     path = shutil.copytree(PLAIN, tenon.folder / "model") / file
     if cause == "No such file":
         path.unlink()
-        cause = {".pb": "no saved_model.pb", ".index": cause}.get(path.suffix, "is missing")
+        cause = "no saved_model.pb" if path.suffix == ".pb" else "is missing"
     else:
-        path.write_bytes(MISTAKES.get(cause, path.read_bytes()[:9]))
+        path.write_bytes(MISTAKES.get(cause, path.read_bytes()[:3]))
     error = tenon.call("run", "model").stderr.replace(str(tenon.folder), "")
     assert cause in error
     assert path.name in error

@@ -1,4 +1,4 @@
-# One program for each parser. They link only in the preset `fuzz`; other builds just lint them.
+# One program for each parser. They link only in the preset `sanitize`; other builds just lint them.
 add_library(fuzz_support OBJECT use.cc)
 target_link_libraries(fuzz_support PUBLIC Tenon::tenon tenon_internal)
 add_custom_target(tenon_fuzzers DEPENDS tenon_reference tenon_text)

@@ -27,7 +27,7 @@ def onnx_models():
             if isinstance(node, ast.Constant) and ") =>" in str(node.value):
                 with contextlib.suppress(onnx.parser.ParseError):
                     yield parse_model(node.value).SerializeToString()
-    # The installed package has a node of each op. Its integers are sizes and axes, so they go inside.
+    # ONNX's package has a node of each op. Integers are sizes and axes, so they go inside.
     for file in Path(onnx.__file__).parent.glob("backend/test/data/node/*/model.onnx"):
         model = onnx.load(file)
         for i, value in enumerate(model.graph.input):
@@ -65,7 +65,9 @@ def tensor_files():
             save(file := io.BytesIO(), array)
             yield file.getvalue()
     for kind in ("FLOAT", "INT4", "FLOAT16", "COMPLEX64", "BOOL"):
-        yield onnx.helper.make_tensor("x", getattr(onnx.TensorProto, kind), [2], [0, 1]).SerializeToString()
+        yield onnx.helper.make_tensor(
+            "x", getattr(onnx.TensorProto, kind), [2], [0, 1]
+        ).SerializeToString()
     yield onnx.numpy_helper.from_list([numbers, np.array([b"a"], object)]).SerializeToString()
     header = json.dumps({"x": {"dtype": "I64", "shape": [2, 3], "data_offsets": [0, 48]}}).encode()
     yield struct.pack("<Q", len(header)) + header + numbers.tobytes()
@@ -76,8 +78,14 @@ def device_names():
 
 
 if __name__ == "__main__":
-    for name, seeds in {"device_name": device_names, "graph_def": graph_defs, "graph_text": graph_texts,
-                        "onnx": onnx_models, "saved_model": saved_models, "tensor_file": tensor_files}.items():
+    for name, seeds in {
+        "device_name": device_names,
+        "graph_def": graph_defs,
+        "graph_text": graph_texts,
+        "onnx": onnx_models,
+        "saved_model": saved_models,
+        "tensor_file": tensor_files,
+    }.items():
         folder = Path(sys.argv[1], name)
         folder.mkdir(parents=True, exist_ok=True)
         for seed in seeds():

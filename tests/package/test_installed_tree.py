@@ -53,7 +53,7 @@ def test_the_umbrella_header_has_the_whole_api(prefix):
 def test_another_minor_version_is_not_found(prefix):
     major, minor, _ = map(int, VERSION.split("."))
     later = f"find_package(Tenon {major}.{minor + 1} REQUIRED)"
-    folder = packages.write_application("later", later)
+    folder = packages.write_application("later_minor", later)
     result = call("cmake", "-S", folder, "-B", folder / "build", f"-DCMAKE_PREFIX_PATH={prefix}")
     assert result.returncode != 0
     assert f"version: {VERSION}" in result.stderr

@@ -15,7 +15,7 @@ TENON_FOR_EACH_INSTRUCTION_SET(RandomGraphs);
 
 TEST_P(RandomGraphs, MatchTheReferenceExactly) {
   const char* const many = std::getenv("TENON_RANDOM_GRAPHS");
-  const int count = many != nullptr ? std::atoi(many) : 400;
+  const int count = many != nullptr ? std::stoi(many) : 400;
   int fusions = 0;
   for (int seed = 0; seed < count; ++seed) {
     const std::vector<Tensor> arguments = Generator(seed).arguments();

@@ -20,8 +20,12 @@ def run(network, device, optimize):
 
 def error_of(actual, expected):
     """Inputs and weights are near 1, so a smaller result is what is left of a cancellation."""
-    assert {name: y.shape for name, y in actual.items()} == {name: y.shape for name, y in expected.items()}
-    return np.max([np.abs(actual[name] - y).max() / max(np.abs(y).max(), 1) for name, y in expected.items()])
+    assert {name: y.shape for name, y in actual.items()} == {
+        name: y.shape for name, y in expected.items()
+    }
+    return np.max(
+        [np.abs(actual[name] - y).max() / max(np.abs(y).max(), 1) for name, y in expected.items()]
+    )
 
 
 def test_they_match_float64():

@@ -75,7 +75,7 @@ class TypedFunction : public Function {
 template <typename Body>
 auto function(Body body, std::optional<bool> jit_compile = std::nullopt) {
   return [jit_compile]<typename Returned, typename... Parameters>(
-             std::function<Returned(Parameters...)> typed) {
+             const std::function<Returned(Parameters...)>& typed) {
     constexpr size_t kArity = sizeof...(Parameters);
     constexpr bool kReturnsOne = std::is_convertible_v<Returned, StatusOr<Tensor>>;
     const auto call = [typed]<size_t... kIndex>([[maybe_unused]] std::span<const Tensor> arguments,

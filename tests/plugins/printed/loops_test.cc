@@ -16,7 +16,7 @@ using PrintedLoops = Printed;
 
 TEST_F(PrintedLoops, RandomGraphsMatchTheReferenceExactly) {
   const char* const many = std::getenv("TENON_RANDOM_GRAPHS");
-  const int count = many != nullptr ? std::atoi(many) : 25;
+  const int count = many != nullptr ? std::stoi(many) : 25;
   for (int seed = 0; seed < count; ++seed) {
     const std::vector<Tensor> arguments = Generator(seed).arguments();
     const auto run_on = [&](const char* name, std::optional<bool> jit_compile) {
@@ -156,6 +156,7 @@ TEST_F(PrintedLoops, WhatItCannotTakeIsRefusedWithTheReason) {
 TEST_F(PrintedLoops, ConstantsSurviveALocaleWithDecimalCommas) {
   const std::string folder = TENON_TEST_PLUGINS "/locales";
   std::filesystem::create_directories(folder);
+  // NOLINTNEXTLINE(bugprone-command-processor)
   ASSERT_EQ(std::system(cat("localedef -i de_DE -f ISO-8859-1 '", folder, "/de_DE'").c_str()), 0);
   setenv("LOCPATH", folder.c_str(), 1);
   const std::locale before = std::locale::global(std::locale("de_DE"));

@@ -89,6 +89,7 @@ nvrtcResult compile(Program& program, std::span<const char* const> options) {
   std::string folder = std::filesystem::temp_directory_path() / "tenon_stand_in_XXXXXX";
   require(mkdtemp(folder.data()) != nullptr, "there must be a folder for temporary files");
   std::ofstream(folder + "/kernel.cc") << program.source << description_of_kernel(program.source);
+  // NOLINTNEXTLINE(bugprone-command-processor)
   const int status = std::system(("cd '" + folder + "' && " + kCommand).c_str());
   program.log = read_file(folder + "/log");
   const std::string object = read_file(folder + "/kernel.so");
