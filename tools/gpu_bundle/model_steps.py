@@ -38,14 +38,6 @@ def check_replays(tenon: Tenon, model: Model, options: list[str], firsts: list[A
 
 def model_results(tenon: Tenon, model: Model, tf32: str, cudnn: bool = False) -> Lines:
     options = [*on_gpu(tf32), *(cudnn_options(tenon) if cudnn else [])]
-    steps = tenon.steps(*model.job(), *options)
-    kernels = Counter(f"{step['kernel']} in {step['precision']}" for step in steps)
-    yield f"{model.architecture}: " + ", ".join(f"{n} {name}" for name, n in kernels.most_common())
-    if cudnn and all(step["kernel"] != CUDNN_KERNEL for step in steps):
-        raise CheckError(f"no step ran {CUDNN_KERNEL}")
-    if tf32 == "off" and any(step["precision"] == "tf32" for step in steps):
-        raise CheckError("a step used TF32")
-
     firsts = [tenon.run(*model.job(seed), *options)[0] for seed in SEEDS]
     for seed, actual, expected in zip(SEEDS, firsts, model.expected(tenon), strict=True):
         try:
@@ -56,6 +48,14 @@ def model_results(tenon: Tenon, model: Model, tf32: str, cudnn: bool = False) ->
             raise
     check_replays(tenon, model, options, firsts)
     yield f"{len(REPLAYED_SEEDS)} runs of one loaded model, enough to replay, match those"
+
+    steps = tenon.steps(*model.job(), *options)
+    kernels = Counter(f"{step['kernel']} in {step['precision']}" for step in steps)
+    yield f"{model.architecture}: " + ", ".join(f"{n} {name}" for name, n in kernels.most_common())
+    if cudnn and all(step["kernel"] != CUDNN_KERNEL for step in steps):
+        raise CheckError(f"no step ran {CUDNN_KERNEL}")
+    if tf32 == "off" and any(step["precision"] == "tf32" for step in steps):
+        raise CheckError("a step used TF32")
 
 
 def first_wrong_node(tenon: Tenon, job: list[object]) -> Lines:
