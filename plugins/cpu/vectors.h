@@ -49,8 +49,8 @@ HWY_INLINE void store(Vector value, float* to, int64_t count) {
 // Fetches a cache line that is about to be written. Taking one from another core can be as slow as
 // from memory.
 HWY_INLINE void claim(const float* place) {
-#if HWY_ARCH_X86
-  asm("prefetchw %a0" : : "p"(place));  // the built-in would need a compiler flag of its own
+#if HWY_ARCH_X86 && !HWY_COMPILER_CLANG  // which does not know this operand
+  asm("prefetchw %a0" : : "p"(place));   // the built-in would need a compiler flag of its own
 #else
   __builtin_prefetch(place, 1);
 #endif
