@@ -6,6 +6,7 @@
 #include <mutex>
 #include <utility>
 
+#include "core/config.h"
 #include "core/scope_stack.h"
 
 namespace tenon {
@@ -64,7 +65,6 @@ void enable_tensor_float_32_execution(bool enabled) { global().tf32 = enabled; }
 
 TensorFloat32Scope::TensorFloat32Scope(bool enabled) { tf32_scopes.open(this, enabled); }
 TensorFloat32Scope::~TensorFloat32Scope() { tf32_scopes.close(this); }
-int TensorFloat32Scope::depth() { return tf32_scopes.depth(); }
 
 bool is_op_determinism_enabled() { return global().determinism; }
 void enable_op_determinism() { global().determinism = true; }
@@ -80,11 +80,13 @@ void set_log_callback(LogCallback callback) {
 
 }  // namespace config
 
+int open_tf32_scopes() { return tf32_scopes.depth(); }
+
 bool test::is_built_with_cuda() { return TENON_WITH_CUDA != 0; }
 bool test::is_built_with_xla() { return TENON_WITH_XLA != 0; }
 bool test::is_built_with_gpu_support() { return is_built_with_cuda(); }
 
-void log(LogLevel level, std::string_view message) {
+void log_message(LogLevel level, std::string_view message) {
   config::LogCallback callback;
   {
     const std::lock_guard lock(global().log_mutex);

@@ -39,12 +39,13 @@ void Debugger::dump(const std::string& file, std::string_view contents) const {
   std::error_code ignored;  // the write below fails too
   std::filesystem::create_directories(folder_, ignored);
   std::ofstream out(folder_ + "/" + file, std::ios::binary);
-  if (!(out << contents).flush()) log(LogLevel::kWarning, cat("cannot write ", folder_, "/", file));
+  if (!(out << contents).flush())
+    log_message(LogLevel::kWarning, cat("cannot write ", folder_, "/", file));
 }
 
 void Debugger::count_rewrite(std::string_view what, const Node& node) {
   if (rewrites_left_ > 0 && --rewrites_left_ == 0) {
-    log(LogLevel::kInfo, cat("the last rewrite was by ", what, ", of ", describe(node)));
+    log_message(LogLevel::kInfo, cat("the last rewrite was by ", what, ", of ", describe(node)));
   }
 }
 

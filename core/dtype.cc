@@ -84,7 +84,7 @@ const DTypeInfo& info(DType dtype) {
   return kTable[is_ref(dtype) ? number + kNumBaseTypes : number];
 }
 
-std::optional<DType> dtype_from_name(std::string_view name) {
+StatusOr<DType> as_dtype(std::string_view name) {
   if (name == "TF_COMPLEX") return DType::complex64;
   const std::string spelled = name.starts_with("TF_") ? cat("DT_", name.substr(3)) : cat(name);
   for (const DTypeInfo& type : kTable) {
@@ -92,11 +92,6 @@ std::optional<DType> dtype_from_name(std::string_view name) {
       return type.dtype;
     }
   }
-  return std::nullopt;
-}
-
-StatusOr<DType> as_dtype(std::string_view name) {
-  if (const std::optional<DType> dtype = dtype_from_name(name)) return *dtype;
   return absl::InvalidArgumentError(
       cat("there is no type named '", name, "'", did_you_mean(name, kTable, &DTypeInfo::name)));
 }

@@ -167,7 +167,8 @@ void* Tensor::data() const {
   const StatusOr<void*> moved = catching(
       [&] { return weight != nullptr ? weight->pin() : storage_->residence->move_to_host(); });
   if (!moved.ok())
-    log(LogLevel::kError, cat("cannot read ", type_string(*this), ": ", moved.status().message()));
+    log_message(LogLevel::kError,
+                cat("cannot read ", type_string(*this), ": ", moved.status().message()));
   return moved.value_or(nullptr);
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/config.h"
 #include "core/devices/registry.h"
 #include "core/error.h"
 #include "core/tensor_parts.h"
@@ -33,8 +34,7 @@ class TapeSymbol final : public Symbol {
 
 }  // namespace
 
-Trace::Trace()
-    : caller_device_(current_device()), caller_tf32_scopes_(config::TensorFloat32Scope::depth()) {
+Trace::Trace() : caller_device_(current_device()), caller_tf32_scopes_(open_tf32_scopes()) {
   current_trace = this;
   current_tape = tape_.get();
 }
@@ -149,7 +149,7 @@ Tensor Trace::symbolic_result() {
 // A program has one device and one precision, and must not quietly ignore a scope.
 void Trace::place(const OpRule& rule) {
   Placement here{&current_device()};
-  if (config::TensorFloat32Scope::depth() > caller_tf32_scopes_) {
+  if (open_tf32_scopes() > caller_tf32_scopes_) {
     here.tf32 = config::tensor_float_32_execution_enabled();
   }
   if (!placement_) placement_ = here;

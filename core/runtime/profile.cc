@@ -16,7 +16,7 @@ void Profile::begin_step(const Plan& plan, const Step& step, const BoundStep& bo
     info.reads = edges_.add(plan, step, static_cast<int>(position));
     info.depth = current_ == 0 ? 0 : entries_[current_].info.depth + 1;
     info.subgraph = entries_[current_].subgraph;
-    if (settings_.log_placement) log(LogLevel::kInfo, placement_message(info));
+    if (settings_.log_placement) log_message(LogLevel::kInfo, placement_message(info));
     entries_[current_].inner.push_back(position);
     entries_.push_back({std::move(info), current_});
   }

@@ -373,7 +373,7 @@ void Runner::apply_fallback_policy(const Plan& plan) {
   if (news.empty()) return;
   const std::string problem = cat(device().name(), " cannot run ", join(news));
   if (fallback_ == Fallback::kError) unimplemented(problem, ", and the fallback policy is 'error'");
-  log(LogLevel::kWarning, cat(problem, "; the host runs these instead"));
+  log_message(LogLevel::kWarning, cat(problem, "; the host runs these instead"));
 }
 
 }  // namespace tenon

@@ -47,7 +47,8 @@ Json to_json(const PluginInfo& plugin) {
           {"version", plugin.version},
           {"libraries", plugin.libraries},
           {"device_types", plugin.device_types},
-          {"kernels", plugin.kernels.size()}};
+          {"ops", plugin.ops},
+          {"num_kernels", plugin.kernels.size()}};
 }
 
 Json to_json(const TensorSpec& spec) {
@@ -161,7 +162,7 @@ void draw_model(const Arguments& arguments, const Model& model) {
     page.steps = *std::move(untimed);
     page.why_untimed = cat("the model did not run on made-up inputs (", timing.message(),
                            "); give some with --inputs or --shape");
-    log(LogLevel::kWarning, cat("the page has no times, since ", page.why_untimed));
+    log_message(LogLevel::kWarning, cat("the page has no times, since ", page.why_untimed));
   }
   write_file(*arguments.html, to_html(page));
   if (arguments.json)

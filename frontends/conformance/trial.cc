@@ -12,7 +12,7 @@ namespace {
 // Inputs are exact in a permitted type, or a Floor or a Less could rightly go either way.
 DType grid_of(const Subject& subject) {
   return subject.permitted.empty() ? DType::invalid
-                                   : dtype_from_name(subject.permitted).value_or(DType::invalid);
+                                   : as_dtype(subject.permitted).value_or(DType::invalid);
 }
 
 bool is_kernel_on(const StepInfo& step, const DeviceInfo& device) {

@@ -152,8 +152,8 @@ Value bits_as(Value x, DType to) {
 }
 
 DType unsigned_like(DType dtype) {
-  const std::optional<DType> found = dtype_from_name(cat("uint", info(dtype).bits));
-  if (!found || info(dtype).bits < 8)
+  const StatusOr<DType> found = as_dtype(cat("uint", info(dtype).bits));
+  if (!found.ok() || info(dtype).bits < 8)
     unimplemented("the bits of ", name(dtype), " are not supported");
   return *found;
 }

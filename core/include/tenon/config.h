@@ -51,9 +51,6 @@ class [[nodiscard]] TensorFloat32Scope {
   TensorFloat32Scope(const TensorFloat32Scope&) = delete;
   TensorFloat32Scope& operator=(const TensorFloat32Scope&) = delete;
   ~TensorFloat32Scope();
-
-  // How many are open on this thread.
-  static int depth();
 };
 
 // Asks for equal bits from equal inputs, on one machine with one configuration. A run on a device
@@ -83,7 +80,8 @@ bool is_built_with_gpu_support();
 bool is_built_with_xla();
 }  // namespace test
 
-void log(LogLevel level, std::string_view message);
+// Gives the message to the log callback.
+void log_message(LogLevel level, std::string_view message);
 
 // Such as "0.1.0".
 std::string_view version();

@@ -78,7 +78,7 @@ class Device;
 // does not advertise `needs_precision`.
 class [[nodiscard]] DeviceScope {
  public:
-  // Null stands for no scope.
+  // For Tenon's own front ends, and no part of the API. Null stands for no scope.
   explicit DeviceScope(const Device* device);
   DeviceScope(DeviceScope&& other) noexcept;
   DeviceScope& operator=(DeviceScope&&) = delete;

@@ -89,9 +89,8 @@ std::span<const DTypeInfo> dtypes();
 // An unknown number gives the row of `invalid`.
 const DTypeInfo& info(DType dtype);
 
-// Takes any of a type's three names, or TF_ in the place of DT_.
-std::optional<DType> dtype_from_name(std::string_view name);
-// The same, and by number. INVALID_ARGUMENT if there is no such type.
+// By any of a type's three names, with TF_ or DT_, or by its number. INVALID_ARGUMENT if there is
+// no such type.
 StatusOr<DType> as_dtype(std::string_view name);
 StatusOr<DType> as_dtype(int number);
 

@@ -49,7 +49,7 @@ struct ModelOptions {
   // gaps, and never change. On a device with its own memory this has no effect.
   bool grow_caches = false;
   // Whether the host's threads spin for a few milliseconds after a run, ready for the next. Unset,
-  // they do unless runs are short and far apart.
+  // they do unless runs are small and far apart. Without spinning, a small run uses one thread.
   std::optional<bool> spin;
   // The most bytes of weights, arenas and running tensors, on the host and on the device each. A
   // load or run that needs more is RESOURCE_EXHAUSTED. By default it is the machine's memory.
@@ -88,7 +88,7 @@ class Model {
   // their download, and their upload if they are fed to a later run.
   enum class Outputs { kOnHost, kOnDevice };
 
-  // Front ends call this; users call `load`.
+  // For Tenon's own front ends, and no part of the API. Users call `load`.
   static StatusOr<Model> create(std::shared_ptr<const Source> source, ModelOptions options = {});
 
   const Signature& signature() const;

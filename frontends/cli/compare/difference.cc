@@ -92,7 +92,7 @@ Difference measure(const Tensor& actual, const Tensor& expected) {
 double tolerance_for(std::string_view precision) {
   // TF32 has the mantissa of float16.
   const DType dtype =
-      precision == "tf32" ? DType::float16 : dtype_from_name(precision).value_or(DType::invalid);
+      precision == "tf32" ? DType::float16 : as_dtype(precision).value_or(DType::invalid);
   switch (real_dtype(dtype)) {
     case DType::float64:
       return 1e-12;

@@ -358,9 +358,8 @@ typedef struct TenonSettings {
   /* The user insists on generated code. A TENON_KERNEL_JIT kernel that cannot make any then fails
    * at `prepare`, rather than go on another way. It never changes for a program. */
   int32_t must_compile;
-  /* BFLOAT16 or HALF if the user permits float32 work to be done in that type; otherwise INVALID. A
-   * kernel that does so says it in TenonBound. From `prepare` on; it never changes for a program.
-   */
+  /* BFLOAT16 or HALF if the user permits float32 work in that type; otherwise INVALID. A kernel
+   * that uses it says so in TenonBound. Set from `prepare` on; it never changes for a program. */
   TenonDType precision;
 } TenonSettings;
 

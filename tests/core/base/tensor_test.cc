@@ -16,7 +16,7 @@ TEST(DType, HasTensorFlowsNumbers) {
                                               {"bfloat16", 14}, {"float16", 19}, {"resource", 20},
                                               {"uint64", 23},   {"int4", 29}};
   for (const auto& [name, number] : numbers)
-    EXPECT_EQ(static_cast<int>(dtype_from_name(name).value()), number);
+    EXPECT_EQ(static_cast<int>(as_dtype(name).value()), number);
   for (const DTypeInfo& type : dtypes()) EXPECT_EQ(&info(type.dtype), &type);
   EXPECT_EQ(info(static_cast<DType>(99)).dtype, DType::invalid);
 }
