@@ -52,6 +52,7 @@ add_library(tenon_base OBJECT
   ops/arrays.cc
   ops/assertion.cc
   ops/attention.cc
+  ops/boxes.cc
   ops/built_in.cc
   ops/calls.cc
   ops/checks.cc
@@ -60,6 +61,7 @@ add_library(tenon_base OBJECT
   ops/einsum.cc
   ops/elementwise.cc
   ops/epilogue.cc
+  ops/fourier.cc
   ops/functions.cc
   ops/guarantee.cc
   ops/indices.cc
@@ -140,6 +142,7 @@ add_library(tenon SHARED
   runtime/restoring.cc
   runtime/runner.cc
   runtime/sequence_calls.cc
+  runtime/simple_calls.cc
   runtime/settings.cc
   runtime/steady_loop.cc
   runtime/step_info.cc

@@ -114,6 +114,7 @@ add_executable(tenon_cli
   cli/check_command.cc
   cli/describe_commands.cc
   cli/examples.cc
+  cli/explain_command.cc
   cli/feeds.cc
   cli/main.cc
   cli/output.cc

@@ -3,6 +3,7 @@
 
 #include "core/eager/operands.h"
 #include "core/elements.h"
+#include "core/ops/arrays.h"
 #include "core/ops/checks.h"
 #include "core/ops/guarantee.h"
 #include "core/ops/ops.h"
@@ -54,13 +55,7 @@ Value with_unit_axis(Value x, int64_t axis) {
 }
 
 Value without_unit_axes(const RuleCall& call) {
-  const Value x = call.in[0];
-  const Ints axes = normalize_axes(call.params, x.rank());
-  for (const int64_t axis : axes) {
-    if (!call.graph.assume_equal(x.dim(axis), 1))
-      invalid("axis ", axis, " of ", to_string(x.shape()), " is not of size 1");
-  }
-  return reshape(x, without_axes(x.shape(), axes));
+  return squeezed(call.in[0], normalize_axes(call.params, call.in[0].rank()));
 }
 
 Value transposed(const RuleCall& call) {

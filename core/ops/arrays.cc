@@ -91,7 +91,7 @@ Ints unit_axes(Value x) {
 Value squeezed(Value x, const Ints& axes) {
   for (const int64_t axis : axes) {
     if (!x.graph().assume_equal(x.dim(axis), 1))
-      invalid("axis ", axis, " of ", to_string(x.shape()), " is not 1");
+      invalid("axis ", axis, " of ", to_string(x.shape()), " is not of size 1");
   }
   return reshape(x, without_axes(x.shape(), axes));
 }

@@ -131,4 +131,10 @@ Shape broadcast_shapes(Graph& graph, const Shape& a, const Shape& b) {
   return result;
 }
 
+Shape broadcast_inputs(const Node& node) {
+  Shape shape;
+  for (const Value input : node.inputs) shape = broadcast_shapes(*node.graph, shape, input.shape());
+  return shape;
+}
+
 }  // namespace tenon

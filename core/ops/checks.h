@@ -43,5 +43,7 @@ void expect_shape(Value value, std::string_view what, const Shape& expected);
 
 // NumPy's broadcasting. Only the constant 1 stretches; other dimensions are assumed equal.
 Shape broadcast_shapes(Graph& graph, const Shape& a, const Shape& b);
+// Of all the node's inputs.
+Shape broadcast_inputs(const Node& node);
 
 }  // namespace tenon

@@ -9,12 +9,6 @@
 namespace tenon {
 namespace {
 
-Shape broadcast_inputs(const Node& node) {
-  Shape shape;
-  for (const Value input : node.inputs) shape = broadcast_shapes(*node.graph, shape, input.shape());
-  return shape;
-}
-
 template <Domain domain>
 Types infer_arithmetic(const Node& node) {
   return {{expect_dtype(node.inputs, domain), broadcast_inputs(node)}};

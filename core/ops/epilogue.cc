@@ -12,11 +12,6 @@ namespace {
 
 constexpr std::string_view kPrefix = "Fused";
 
-// Only convolutions have a layout.
-const OpDef& plain_form(const Attrs& attrs) {
-  return op_named(attrs.find("channels_last") != nullptr ? "Conv" : "MatMul");
-}
-
 Types infer_fused(const Node& node) {
   Types types = plain_form(node.attrs).infer(node);
   expect_epilogue(node, node.inputs[0], types[0].shape);
@@ -38,6 +33,11 @@ OpDef with_epilogue(const OpDef& plain) {
           .infer = infer_fused,
           .decompose = decompose_fused,
           .multiply_adds = plain.multiply_adds};
+}
+
+// Only convolutions have a layout.
+const OpDef& plain_form(const Attrs& attrs) {
+  return op_named(attrs.find("channels_last") != nullptr ? "Conv" : "MatMul");
 }
 
 const OpDef* fused_form(const OpDef& op) {

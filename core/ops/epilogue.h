@@ -21,6 +21,9 @@ OpDef with_epilogue(const OpDef& plain);
 // The fused form of a plain or fused op, if it has one.
 const OpDef* fused_form(const OpDef& op);
 
+// MatMul or Conv: the op behind a fused or quantised product with these attributes.
+const OpDef& plain_form(const Attrs& attrs);
+
 // `attrs`, and those of an epilogue.
 std::vector<AttrDef> with_epilogue_attrs(std::vector<AttrDef> attrs);
 // Checks the epilogue of a node whose product has the type of `like` and this shape.

@@ -13,8 +13,8 @@ const std::vector<OpDef>& all_ops() {
     auto* all = new std::vector<OpDef>;
     for (const auto family :
          {built_in_ops, elementwise_ops, activation_ops, movement_ops, reduction_ops,
-          normalization_ops, matmul_ops, attention_ops, window_ops, resize_ops, random_ops,
-          quantization_ops, control_ops, sequence_ops}) {
+          normalization_ops, matmul_ops, attention_ops, window_ops, resize_ops, box_ops,
+          fourier_ops, random_ops, quantization_ops, control_ops, sequence_ops}) {
       for (OpDef& op : family()) all->push_back(std::move(op));
     }
     std::ranges::sort(*all, {}, &OpDef::name);

@@ -97,6 +97,8 @@ std::vector<OpDef> matmul_ops();
 std::vector<OpDef> attention_ops();
 std::vector<OpDef> window_ops();
 std::vector<OpDef> resize_ops();
+std::vector<OpDef> box_ops();
+std::vector<OpDef> fourier_ops();
 std::vector<OpDef> random_ops();
 std::vector<OpDef> quantization_ops();
 std::vector<OpDef> control_ops();

@@ -34,12 +34,6 @@ Value required_input(const Node& node, int index) {
   return node.inputs[index];
 }
 
-Shape broadcast_inputs(const Node& node) {
-  Shape shape;
-  for (const Value input : node.inputs) shape = broadcast_shapes(*node.graph, shape, input.shape());
-  return shape;
-}
-
 Types infer_quantize(const Node& node) {
   expect_dtype({node.inputs[0], node.inputs[1]}, Domain::kFloats);
   expect_scale(node.inputs[1]);
@@ -127,10 +121,6 @@ Shape product_shape(const Node& node, const OpDef& plain) {
   return plain.infer(whole)[0].shape;
 }
 
-const OpDef& float_form(const Attrs& attrs) {
-  return op_named(attrs.find("channels_last") != nullptr ? "Conv" : "MatMul");
-}
-
 void expect_per_channel(Value value, const char* what, const Dim& channels) {
   if (value.rank() != 0) expect_shape(value, what, {channels});
 }
@@ -148,7 +138,7 @@ Types infer_integer_product(const Node& node) {
   const Values& in = node.inputs;
   expect_bytes(in[0], required_input(node, kInputZeroInput));
   expect_bytes(in[1], required_input(node, kWeightZeroInput));
-  const Shape shape = product_shape(node, float_form(node.attrs));
+  const Shape shape = product_shape(node, plain_form(node.attrs));
   if (node.op->name == "IntegerMatMul" && in[1].rank() > 2) {
     expect_shape(
         in[1], "a matrix, or a batch",
@@ -184,7 +174,7 @@ Value along(Value value, Value like, int64_t axis) {
 
 // Devices multiply floats. Codes are exact in those, TF32 included, and so are sums in float64.
 Values decompose_integer_product(const Values& in, const Attrs& attrs) {
-  const OpDef& plain = float_form(attrs);
+  const OpDef& plain = plain_form(attrs);
   const DType dtype = in[kScaleInput] ? DType::float32 : DType::float64;
   const int64_t axis = plain.name == "Conv" ? 0 : in[1].rank() - 1;
   const Value x = centred(in[0], in[kInputZeroInput], dtype);

@@ -1,4 +1,4 @@
-// The ops behind image and signal processing: resampling, choosing boxes, the Fourier transform.
+// The op behind resizing and sampling: weighted sums of elements along an axis.
 #include "core/error.h"
 #include "core/ops/checks.h"
 #include "core/ops/op_def.h"
@@ -36,31 +36,6 @@ Values interpolate(const Values& in, const Attrs& attrs) {
   return {reshape(cast(sums, in[0].dtype()), interpolated_shape(in[0], in[1], axis))};
 }
 
-Types infer_suppress_boxes(const Node& node) {
-  const Value boxes = node.inputs[0];
-  const Value scores = node.inputs[1];
-  const auto& limit = node.attr<Shape>("limit");
-  if (expect_dtype(node.inputs, Domain::kFloats) != DType::float32)
-    invalid("expected float32, got ", name(boxes.dtype()));
-  expect_rank_at_least(scores, 3);
-  expect_shape(scores, "scores", subshape(scores.shape(), 0, 3));
-  expect_shape(boxes, "boxes", {scores.dim(0), scores.dim(2), 4});
-  expect_shape(node.inputs[2], "an overlap", {});
-  if (node.inputs[3]) expect_shape(node.inputs[3], "a threshold", {});
-  expect_length("limit", std::ssize(limit), 1);
-  expect_non_negative(*node.graph, "the limit", limit);
-  return {{DType::int64, {scores.dim(0) * scores.dim(1) * limit[0]}}};
-}
-
-Types infer_fourier(const Node& node) {
-  const Value x = node.inputs[0];
-  if (x.dtype() != DType::float32 && x.dtype() != DType::float64)
-    invalid("expected float32 or float64, got ", name(x.dtype()));
-  expect_rank_at_least(x, 2);
-  expect_shape(x, "signals", concatenated(subshape(x.shape(), 0, x.rank() - 1), {2}));
-  return {x.type()};
-}
-
 }  // namespace
 
 std::vector<OpDef> resize_ops() {
@@ -70,12 +45,6 @@ std::vector<OpDef> resize_ops() {
        .attrs = {required<int64_t>("axis")},
        .infer = infer_interpolate,
        .decompose = interpolate},
-      {.name = "SuppressBoxes",
-       .num_inputs = 4,
-       .num_optional = 1,
-       .attrs = {required<Shape>("limit")},
-       .infer = infer_suppress_boxes},
-      {.name = "Fourier", .attrs = {{"inverse", false}}, .infer = infer_fourier},
   };
 }
 

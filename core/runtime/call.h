@@ -40,8 +40,6 @@ class Call {
 
 // The node and `owner`, whose program has it, must outlive the call.
 std::shared_ptr<const Call> make_call(const Node& node, Runner* owner);
-// The part of that for the ops without subgraphs.
-std::shared_ptr<const Call> make_sequence_call(const Node& node);
 
 // The first element of a tensor in any memory.
 int64_t read_integer(const Tensor& tensor);

@@ -7,6 +7,7 @@
 #include "core/runtime/call.h"
 #include "core/runtime/profile.h"
 #include "core/runtime/runner.h"
+#include "core/runtime/simple_calls.h"
 #include "core/runtime/steady_loop.h"
 #include "core/sequence.h"
 #include "core/tensor_parts.h"
@@ -244,7 +245,7 @@ class LoopCall final : public Call {
 std::shared_ptr<const Call> make_call(const Node& node, Runner* owner) {
   if (node.op->name == "If") return std::make_shared<IfCall>(node, *owner);
   if (node.op->name == "Loop") return std::make_shared<LoopCall>(node, *owner);
-  return make_sequence_call(node);
+  return make_simple_call(node);
 }
 
 }  // namespace tenon

@@ -16,15 +16,10 @@ namespace {
 // Where a named output starts among the results of a step.
 int output_position(const Step& step, const std::string& output) {
   if (output.empty() || step.rule == nullptr || step.rule->outputs.empty()) return 0;
-  int64_t position = 0;
-  for (const std::string& entry : step.rule->outputs) {
-    const size_t star = entry.find('*');
-    if (entry.substr(0, star) == output) return static_cast<int>(position);
-    const int64_t* length =
-        star != std::string::npos ? step.def.find<int64_t>(entry.substr(star + 1)) : nullptr;
-    position += length != nullptr ? std::clamp<int64_t>(*length, 0, INT16_MAX) : 1;
-  }
-  invalid(describe(step.def), " has no output '", output, "'");
+  const Strings& outputs = step.rule->outputs;
+  const auto found = std::ranges::find(outputs, output);
+  if (found == outputs.end()) invalid(describe(step.def), " has no output '", output, "'");
+  return static_cast<int>(found - outputs.begin());
 }
 
 bool must_compile(const Attributes& attributes) {

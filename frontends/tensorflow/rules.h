@@ -155,8 +155,7 @@ struct Rule {
 
   std::function<Results(TfNode&)> apply;
   // Functions refer to results by name, so an op with more than one output must list them all. A
-  // list counts as one. If it is not the last, write "name*attribute", with the attribute that
-  // gives its length.
+  // list counts as one, and must be the last.
   Strings outputs;
 };
 
