@@ -8,3 +8,13 @@ foreach(name device_name graph_def graph_text onnx saved_model tensor_file)
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
   add_dependencies(tenon_fuzzers fuzz_${name})
 endforeach()
+
+# Coverage of the changes themselves would only mislead the search.
+add_library(fuzz_changes OBJECT mutate.cc mutate_hooks.cc)
+target_link_libraries(fuzz_changes PRIVATE tenon_internal)
+target_compile_options(fuzz_changes PRIVATE -fno-sanitize=all)
+foreach(name graph_def onnx saved_model)
+  target_link_libraries(fuzz_${name} PRIVATE fuzz_changes)
+endforeach()
+target_sources(fuzz_graph_def PRIVATE one_message.cc)
+target_sources(fuzz_onnx PRIVATE one_message.cc)
