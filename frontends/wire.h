@@ -9,6 +9,7 @@
 
 #include "core/error.h"
 #include "core/limits.h"
+#include "frontends/parse_meter.h"
 
 namespace tenon {
 
@@ -25,34 +26,54 @@ class Message {
   int64_t integer() { return expect(Wire::varint).get_int64(); }
   float real() { return expect(Wire::fixed32).get_float(); }
   uint32_t fixed32() { return expect(Wire::fixed32).get_fixed32(); }
-  std::string_view bytes() {
-    const protozero::data_view view = expect(Wire::length_delimited).get_view();
-    return {view.data(), view.size()};
-  }
-  std::string text() { return std::string(bytes()); }
+  // A message, for the caller to parse.
+  std::string_view bytes() { return counted(kSizeOfMessage); }
+  // Bytes that the caller keeps as a view.
+  std::string_view data() { return counted(sizeof(std::string_view)); }
+  std::string text() { return copy_of(data()); }
   std::string name() {
-    const std::string_view value = bytes();
+    const std::string_view value = data();
     check_limit(Limit::kNameBytes, value.size(), "the length of a name");
-    return std::string(value);
+    return copy_of(value);
   }
 
   // Repeated numbers come packed or one to a field.
   void append_integers(std::vector<int64_t>& values) {
-    if (reader_.wire_type() != Wire::length_delimited) return values.push_back(integer());
-    for (const int64_t value : reader_.get_packed_int64()) values.push_back(value);
+    if (reader_.wire_type() != Wire::length_delimited) return append(values, integer());
+    for (const int64_t value : reader_.get_packed_int64()) append(values, value);
   }
   void append_floats(std::vector<double>& values) {
-    if (reader_.wire_type() != Wire::length_delimited) return values.push_back(real());
-    for (const float value : reader_.get_packed_float()) values.push_back(value);
+    if (reader_.wire_type() != Wire::length_delimited) return append<double>(values, real());
+    for (const float value : reader_.get_packed_float()) append<double>(values, value);
   }
   void append_doubles(std::vector<double>& values) {
     if (reader_.wire_type() != Wire::length_delimited)
-      return values.push_back(expect(Wire::fixed64).get_double());
-    for (const double value : reader_.get_packed_double()) values.push_back(value);
+      return append(values, expect(Wire::fixed64).get_double());
+    for (const double value : reader_.get_packed_double()) append(values, value);
   }
 
  private:
   using Wire = protozero::pbf_wire_type;
+
+  // About that of the largest struct that is made for one.
+  static constexpr size_t kSizeOfMessage = 256;
+
+  std::string_view counted(size_t size) {
+    ParseMeter::count(size);
+    const protozero::data_view view = expect(Wire::length_delimited).get_view();
+    return {view.data(), view.size()};
+  }
+
+  static std::string copy_of(std::string_view text) {
+    ParseMeter::count(sizeof(std::string) + text.size());
+    return std::string(text);
+  }
+
+  template <typename T>
+  static void append(std::vector<T>& values, T value) {
+    ParseMeter::count(sizeof value);
+    values.push_back(value);
+  }
 
   protozero::pbf_reader& expect(Wire wire) {
     if (reader_.wire_type() != wire) throw protozero::unknown_pbf_wire_type_exception();
@@ -91,6 +112,7 @@ inline int64_t find_integer(std::string_view message, uint32_t field) {
 template <typename Parser>
 auto parsing(const char* what, const Parser& parser) {
   try {
+    const ParseMeter meter;
     return parser();
   } catch (const protozero::end_of_buffer_exception&) {
     fail(StatusCode::kDataLoss, "the file is cut short, or is not ", what);

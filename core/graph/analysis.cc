@@ -60,8 +60,13 @@ std::vector<int> count_uses(const Graph& graph) {
 }
 
 std::vector<const Node*> ancestors(Value value) {
+  std::set<const Node*> seen;
+  return unseen_ancestors(value, seen);
+}
+
+std::vector<const Node*> unseen_ancestors(Value value, std::set<const Node*>& seen) {
+  if (!seen.insert(&value.node()).second) return {};
   std::vector<const Node*> nodes = {&value.node()};
-  std::set<const Node*> seen = {&value.node()};
   for (size_t i = 0; i < nodes.size(); ++i) {
     for (const Value input : nodes[i]->inputs) {
       if (input && seen.insert(&input.node()).second) nodes.push_back(&input.node());

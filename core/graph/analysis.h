@@ -17,6 +17,8 @@ std::vector<int> count_uses(const Graph& graph);
 
 // The nodes that `value` depends on, and its own, in the graph's order.
 std::vector<const Node*> ancestors(Value value);
+// The same without the nodes in `seen` and what lies behind them. The result is added to `seen`.
+std::vector<const Node*> unseen_ancestors(Value value, std::set<const Node*>& seen);
 
 // The value whose memory `value` is a view of; `value` itself if it is no view.
 Value viewed(Value value);

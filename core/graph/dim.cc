@@ -16,10 +16,15 @@ constexpr int64_t kHighest = std::numeric_limits<int64_t>::max();
 
 // In characters. A few nodes that square a sum, or name an operand twice, can ask for any length.
 constexpr size_t kMaxLength = size_t{1} << 22;
+// In `complexity`, so that a graph fixes a dimension well before it is too deep or too wide.
+constexpr size_t kCostOfLevel = 32;
+
+[[noreturn]] void too_complex(const std::string& how) {
+  fail(StatusCode::kResourceExhausted, "the expression for a dimension ", how);
+}
 
 void expect_short(size_t length) {
-  if (length > kMaxLength)
-    fail(StatusCode::kResourceExhausted, "the expression for a dimension is too long");
+  if (length > kMaxLength) too_complex("is too long");
 }
 
 [[noreturn]] void overflow() { invalid("a dimension overflows 64 bits"); }
@@ -82,6 +87,7 @@ struct Dim::Atom {
   std::string symbol;
   Dim a;
   Dim b;
+  int depth = 0;
 };
 
 struct Dim::Term {
@@ -110,6 +116,9 @@ Dim Dim::from_terms(int64_t constant, std::vector<Term> terms) {
     }
   }
   std::erase_if(merged, [](const Term& term) { return term.coefficient == 0; });
+  size_t factors = 0;
+  for (const Term& term : merged) factors += term.atoms.size();
+  if (factors > kMaxFactors) too_complex(cat("has over ", kMaxFactors, " factors"));
   Dim result(constant);
   if (!merged.empty()) result.terms_ = std::make_shared<std::vector<Term>>(std::move(merged));
   return result;
@@ -117,6 +126,8 @@ Dim Dim::from_terms(int64_t constant, std::vector<Term> terms) {
 
 Dim Dim::from_atom(Atom atom) {
   expect_short(atom.text.size());
+  if (atom.kind != Atom::kSymbol) atom.depth = 1 + std::max(atom.a.depth(), atom.b.depth());
+  if (atom.depth > kMaxDepth) too_complex(cat("is nested more than ", kMaxDepth, " deep"));
   return from_terms(0, {{1, {std::make_shared<Atom>(std::move(atom))}}});
 }
 
@@ -151,6 +162,15 @@ Dim::Range Dim::range() const {
     sum = {bound_add(sum.low, product.low, kLowest), bound_add(sum.high, product.high, kHighest)};
   }
   return sum;
+}
+
+int Dim::depth() const {
+  int deepest = 0;
+  if (is_constant()) return deepest;
+  for (const Term& term : *terms_) {
+    for (const auto& atom : term.atoms) deepest = std::max(deepest, atom->depth);
+  }
+  return deepest;
 }
 
 int64_t Dim::lower_bound() const { return range().low; }
@@ -229,7 +249,8 @@ size_t Dim::complexity() const {
   size_t length = 0;
   if (is_constant()) return length;
   for (const Term& term : *terms_) {
-    for (const auto& atom : term.atoms) length += atom->text.size();
+    for (const auto& atom : term.atoms)
+      length += atom->text.size() + kCostOfLevel * (atom->depth + 1);
   }
   return length;
 }

@@ -18,6 +18,10 @@ using SymbolValues = std::map<std::string, int64_t>;
 // Dims always have equal values; unequal ones may too. Arithmetic throws on overflow.
 class Dim {
  public:
+  // Past these, arithmetic throws RESOURCE_EXHAUSTED. They bound its recursion and its time.
+  static constexpr int kMaxDepth = 128;     // of divisions, minima and maxima within each other
+  static constexpr int kMaxFactors = 1024;  // in all terms together
+
   Dim(int64_t value = 0) : constant_(value) {}  // NOLINT(google-explicit-constructor)
 
   // The size of an axis, which is at least 0 and at most kMaxElements.
@@ -42,7 +46,7 @@ class Dim {
   void collect_symbols(std::set<std::string>& names) const;
 
   std::string to_string() const;
-  // About the length of that text, without making it.
+  // Grows with the length of that text, and with its depth.
   size_t complexity() const;
 
   friend bool operator==(const Dim& a, const Dim& b);
@@ -62,6 +66,7 @@ class Dim {
   // The terms, with the constant as one that has no atoms.
   std::vector<Term> all_terms() const;
   Range range() const;
+  int depth() const;
   std::optional<Dim> divide_exactly(const Dim& divisor) const;
 
   int64_t constant_;

@@ -46,6 +46,14 @@ std::optional<Shape> track_sizes(const Node& node) {
   return catching([&] { return node.op->track(node, operands); }).value_or(std::nullopt);
 }
 
+Shape input_dims(const Node& node) {
+  Shape dims;
+  for (const Value input : node.inputs) {
+    if (input) dims = concatenated(std::move(dims), input.shape());
+  }
+  return dims;
+}
+
 }  // namespace
 
 bool Value::is(std::string_view op) const { return node_ != nullptr && node_->op->name == op; }
@@ -84,7 +92,13 @@ Values Graph::add_node(const OpDef& op, Values inputs, const Attrs& attrs) {
   {
     is_inferring_ = true;
     const absl::Cleanup done = [this] { is_inferring_ = false; };
-    node.types = op.infer(node);
+    try {
+      node.types = op.infer(node);
+    } catch (const Error& error) {
+      // A dimension whose expression is too large can still be a number.
+      if (error.code() == StatusCode::kResourceExhausted) prefer_fixed(input_dims(node));
+      throw;
+    }
   }
   for (const TensorType& type : node.types) {
     expect_base_dtype(type.dtype);

@@ -15,8 +15,6 @@
 namespace tenon {
 namespace {
 
-constexpr int kMaxNesting = 64;
-
 class Parser {
  public:
   Parser(Scanner& in, int64_t text_size, int depth = 0)
@@ -207,7 +205,8 @@ class Parser {
   }
 
   Dim dim(int depth = 0) {
-    if (depth > kMaxNesting) invalid("a dimension is nested more than ", kMaxNesting, " deep");
+    if (depth > Dim::kMaxDepth)
+      invalid("a dimension is nested more than ", Dim::kMaxDepth, " deep");
     Dim sum = term(depth, in_.accept("-"));
     while (in_.peek() == '+' || in_.peek() == '-') {
       const bool negative = !in_.accept("+") && in_.accept("-");

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "core/elements.h"
 #include "core/error.h"
 #include "core/graph/analysis.h"
 #include "core/graph/source.h"
@@ -70,8 +69,7 @@ namespace {
 class ConstantCopier {
  public:
   void add(Value value) {
-    for (const Node* node : ancestors(value)) {
-      if (copies_.contains(node)) continue;
+    for (const Node* node : unseen_ancestors(value, seen_)) {
       if (node->op->name == "Input") {
         inputs_.push_back(node->output());
         copies_[node] = {graph_->add_input("", node->types[0])};
@@ -92,6 +90,7 @@ class ConstantCopier {
   Value copy_of(Value value) const { return copies_.at(&value.node())[value.index()]; }
 
   std::unique_ptr<Graph> graph_ = std::make_unique<Graph>();
+  std::set<const Node*> seen_;
   std::unordered_map<const Node*, Values> copies_;
   Values inputs_;
 };

@@ -21,6 +21,9 @@ class Lowering {
     nest_.extents = region.extents();
     nest_.row_rank = rank() - region.row_begin();
     for (const Region::Member& member : region.members()) members_[member.node] = &member;
+    for (int64_t i = 0; i < std::ssize(inputs); ++i) {
+      if (inputs[i]) positions_.emplace(inputs[i].id(), i);
+    }
   }
 
   std::unique_ptr<const LoopProgram> lower() {
@@ -93,9 +96,9 @@ class Lowering {
 
   int64_t input_position(Value tensor) {
     if (absorbs_scalars_) tensor = viewed(tensor);
-    const int64_t position = std::ranges::find(inputs_, tensor) - inputs_.begin();
-    if (position == std::ssize(inputs_)) inputs_.push_back(tensor);
-    return position;
+    const auto [entry, is_new] = positions_.emplace(tensor.id(), std::ssize(inputs_));
+    if (is_new) inputs_.push_back(tensor);
+    return entry->second;
   }
 
   int evaluate(const Region::Member& member, const IndexMap& map) {
@@ -190,6 +193,7 @@ class Lowering {
 
   const Region& region_;
   Values& inputs_;
+  std::map<int, int64_t> positions_;  // in those, by value id
   bool absorbs_scalars_;
   std::map<const Node*, const Region::Member*> members_;
   std::map<int, std::vector<std::pair<IndexMap, int>>> known_;  // by value id

@@ -32,7 +32,8 @@ OpDef with_epilogue(const OpDef& plain) {
           .attrs = with_epilogue_attrs(plain.attrs),
           .infer = infer_fused,
           .decompose = decompose_fused,
-          .multiply_adds = plain.multiply_adds};
+          .multiply_adds = plain.multiply_adds,
+          .revision = plain.revision};
 }
 
 // Only convolutions have a layout.

@@ -266,6 +266,7 @@ Value repeat(Value x, int64_t axis, int64_t count, const Dim& size) {
 }
 
 Value unpack_codes(Value bytes, int64_t bits) {
+  expect_rank_at_least(bytes, 1);
   if (bits == 8) return bytes;
   const int64_t count = 8 / bits;
   const Value shifts = cast(iota(bytes.graph(), count), DType::uint8) * static_cast<double>(bits);

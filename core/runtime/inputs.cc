@@ -30,11 +30,7 @@ void check_sequence(const TensorSpec& spec, const Tensor& sequence) {
   }
 }
 
-}  // namespace
-
-size_t input_position(const Signature& signature, const std::string& name) {
-  const auto found = std::ranges::find(signature.inputs, name, &TensorSpec::name);
-  if (found != signature.inputs.end()) return found - signature.inputs.begin();
+[[noreturn]] void refuse_input(const Signature& signature, const std::string& name) {
   std::vector<std::string> names;
   for (const TensorSpec& spec : signature.inputs) {
     if (!spec.has_default) names.push_back(spec.name);
@@ -44,24 +40,40 @@ size_t input_position(const Signature& signature, const std::string& name) {
           names.empty() ? "it needs none" : "its inputs are ", join(names));
 }
 
-std::vector<Tensor> targets_in_order(const Signature& signature, const NamedTensors& targets) {
-  const std::vector<TensorSpec>& specs = signature.outputs;
-  std::vector<Tensor> ordered(targets.empty() ? 0 : specs.size());
-  for (const auto& [name, tensor] : targets) {
-    const auto found = std::ranges::find(specs, name, &TensorSpec::name);
-    if (found == specs.end()) {
-      invalid("the model has no output '", name, "'", did_you_mean(name, specs, &TensorSpec::name),
-              "; its outputs are ", join(specs, [](const TensorSpec& spec) { return spec.name; }));
-    }
-    ordered[found - specs.begin()] = tensor;
+// `refuse` is given a name that no spec has. Of specs with one name, the first gets the tensor.
+template <typename Refuse>
+std::vector<Tensor> in_order(const std::vector<TensorSpec>& specs, const NamedTensors& tensors,
+                             const Refuse& refuse) {
+  std::map<std::string_view, size_t> positions;
+  for (size_t i = 0; i < specs.size(); ++i) positions.emplace(specs[i].name, i);
+  std::vector<Tensor> ordered(specs.size());
+  for (const auto& [name, tensor] : tensors) {
+    if (!positions.contains(name)) refuse(name);
+    ordered[positions.at(name)] = tensor;
   }
   return ordered;
 }
 
+}  // namespace
+
+size_t input_position(const Signature& signature, const std::string& name) {
+  const auto found = std::ranges::find(signature.inputs, name, &TensorSpec::name);
+  if (found == signature.inputs.end()) refuse_input(signature, name);
+  return found - signature.inputs.begin();
+}
+
+std::vector<Tensor> targets_in_order(const Signature& signature, const NamedTensors& targets) {
+  if (targets.empty()) return {};
+  const std::vector<TensorSpec>& specs = signature.outputs;
+  return in_order(specs, targets, [&](const std::string& name) {
+    invalid("the model has no output '", name, "'", did_you_mean(name, specs, &TensorSpec::name),
+            "; its outputs are ", join(specs, [](const TensorSpec& spec) { return spec.name; }));
+  });
+}
+
 std::vector<Tensor> inputs_in_order(const Signature& signature, const NamedTensors& inputs) {
-  std::vector<Tensor> ordered(signature.inputs.size());
-  for (const auto& [name, tensor] : inputs) ordered[input_position(signature, name)] = tensor;
-  return ordered;
+  return in_order(signature.inputs, inputs,
+                  [&](const std::string& name) { refuse_input(signature, name); });
 }
 
 void check_inputs(const Signature& signature, std::span<const Tensor> inputs) {

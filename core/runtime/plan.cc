@@ -74,7 +74,7 @@ std::vector<const Node*> schedule(const Graph& graph) {
 // that they do not break up what the device records.
 void bring_kernels_together(const Segment& segment, Plan& plan) {
   enum Stage { kOnHost, kUpload, kRest };
-  std::vector<Stage> stages(plan.buffers.size(), kOnHost);  // of the step that writes each
+  std::map<int, Stage> stages;  // of the step that writes each buffer; the default is kOnHost
   const auto stage_of = [&](const Step& step) {
     return step.outputs.empty() ? kRest : stages[step.outputs[0]];
   };

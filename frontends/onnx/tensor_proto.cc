@@ -25,6 +25,7 @@ struct Fields {
 };
 
 Fields read_fields(std::string_view bytes) {
+  const ParseMeter meter;  // these last only until the tensor is made
   Fields fields;
   for (Message in(bytes); in.next();) {
     switch (in.field()) {
@@ -45,7 +46,7 @@ Fields read_fields(std::string_view bytes) {
         in.append_integers(fields.integers);
         break;
       case 6:
-        fields.strings.push_back(in.bytes());
+        fields.strings.push_back(in.data());
         break;
       case 8:
         fields.name = in.name();

@@ -6,6 +6,7 @@
 
 #include "core/error.h"
 #include "core/limits.h"
+#include "core/memory_budget.h"
 #include "frontends/mapped_file.h"
 #include "frontends/tensor_files/formats.h"
 
@@ -54,6 +55,8 @@ NamedTensors parse_safetensors(std::string_view contents) {
   contents.remove_prefix(sizeof length);
   if (length > contents.size()) fail(StatusCode::kDataLoss, "the file is cut short");
   check_limit(Limit::kSafetensorsHeaderBytes, length, "the length of the header");
+  constexpr size_t kMostForOneCharacter = 96;  // a "[" opens a list
+  expect_room(length, kMostForOneCharacter);
   try {
     NamedTensors tensors;
     const auto header = nlohmann::json::parse(contents.substr(0, length));

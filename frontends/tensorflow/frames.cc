@@ -69,7 +69,16 @@ const NodeDef& loop_condition(const Nodes& nodes, const NodeDef& exit) {
   return expect(nodes.input_of(expect(nodes.input_of(exit, 0), "Switch"), 1), "LoopCond");
 }
 
-Frame find_frame(const Nodes& nodes, const NodeDef& loop_condition, const Cut& outer) {
+Switches needed_switches(const Nodes& nodes, const Cut& cut) {
+  Switches switches;
+  for (const NodeDef* node : needed_by(nodes, cut)) {
+    if (is(*node, "Switch")) switches[&nodes.input_of(*node, 1)].push_back(node);
+  }
+  return switches;
+}
+
+Frame find_frame(const Nodes& nodes, const NodeDef& loop_condition,
+                 const std::vector<const NodeDef*>& switches) {
   Frame frame{.loop = {.name = loop_condition.name + "/loop", .op = "While"}};
   Strings control_inputs;
   const auto add_argument = [&](const NodeDef& enter, const NodeDef& inside, const NodeDef& next) {
@@ -85,20 +94,16 @@ Frame find_frame(const Nodes& nodes, const NodeDef& loop_condition, const Cut& o
   std::string name;
   std::vector<const NodeDef*> roots = {&loop_condition};
   std::set<const NodeDef*> variables;
-  const std::set<const NodeDef*> needed = needed_by(nodes, outer);
-  for (const NodeDef& node : nodes.all()) {
-    if (!is(node, "Switch") || !needed.contains(&node) ||
-        &nodes.input_of(node, 1) != &loop_condition)
-      continue;
-    const NodeDef& merge = expect(nodes.input_of(node, 0), "Merge");
+  for (const NodeDef* node : switches) {
+    const NodeDef& merge = expect(nodes.input_of(*node, 0), "Merge");
     const NodeDef& enter = expect(nodes.input_of(merge, 0), "Enter");
     const NodeDef& next = expect(nodes.input_of(merge, 1), "NextIteration");
     const int position = add_argument(enter, merge, next);
-    frame.body.arguments[{node.name, 1}] = position;
-    frame.results[node.name] = position;
+    frame.body.arguments[{node->name, 1}] = position;
+    frame.results[node->name] = position;
     name = frame_name(enter);
     roots.push_back(&next);
-    variables.insert({&node, &merge});
+    variables.insert({node, &merge});
   }
   for (const NodeDef* entry : other_entries(nodes, name, roots, variables)) {
     if (is(*entry, "Merge")) {

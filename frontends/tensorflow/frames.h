@@ -3,6 +3,7 @@
 
 #include <map>
 #include <string>
+#include <vector>
 
 #include "frontends/tensorflow/nodes.h"
 
@@ -20,7 +21,13 @@ struct Frame {
 // The LoopCond of the loop that an Exit leaves.
 const NodeDef& loop_condition(const Nodes& nodes, const NodeDef& exit);
 
-// It has only the variables that `outer` needs. Training adds others, for the gradients.
-Frame find_frame(const Nodes& nodes, const NodeDef& loop_condition, const Cut& outer);
+// The Switches that a cut needs, in the file's order, by their predicates. Training adds others to
+// a loop, for the gradients.
+using Switches = std::map<const NodeDef*, std::vector<const NodeDef*>>;
+Switches needed_switches(const Nodes& nodes, const Cut& cut);
+
+// The loop whose variables go through `switches`.
+Frame find_frame(const Nodes& nodes, const NodeDef& loop_condition,
+                 const std::vector<const NodeDef*>& switches);
 
 }  // namespace tenon::tensorflow

@@ -101,13 +101,15 @@ class Linker::Part {
     const NodeDef& node = nodes_.at(name);
     if (node.op != "Exit" && node.op != "RefExit") return add_step(node, node);
     const Frame& frame = frame_for(loop_condition(nodes_, node));
-    const int result = frame.results.at(nodes_.input_of(node, 0).name);
-    return add_step({name, "Identity", {cat(frame.loop.name, ":", result)}}, node);
+    const auto result = frame.results.find(nodes_.input_of(node, 0).name);
+    if (result == frame.results.end()) unimplemented(describe(node), ": its Switch is fed");
+    return add_step({name, "Identity", {cat(frame.loop.name, ":", result->second)}}, node);
   }
 
   const Frame& frame_for(const NodeDef& condition) {
     if (const auto known = frames_.find(&condition); known != frames_.end()) return known->second;
-    const Frame& frame = frames_[&condition] = find_frame(nodes_, condition, cut_);
+    if (frames_.empty()) switches_ = needed_switches(nodes_, cut_);
+    const Frame& frame = frames_[&condition] = find_frame(nodes_, condition, switches_[&condition]);
     steps_[add_step(frame.loop, condition)].callees = {
         {"cond", {linker_.link(nodes_, frame.condition)}},
         {"body", {linker_.link(nodes_, frame.body)}}};
@@ -205,6 +207,7 @@ class Linker::Part {
   std::vector<const NodeDef*> places_;  // in the file
   std::unordered_map<std::string, int> numbers_;
   std::map<const NodeDef*, Frame> frames_;
+  Switches switches_;  // found with the first frame
 };
 
 // A default that is computed may come from an input pipeline, which feeding is meant to cut off.

@@ -23,19 +23,22 @@ PartSource::PartSource(Part part, const std::shared_ptr<Resources>& resources,
     : part_(std::move(part)) {
   Context context{resources};
   std::set<const Variable*> seen;
+  std::vector<VariablePtr> only_read;
   const std::lock_guard lock(resources->values_mutex);
   for (const NodeDef* node : part_.leaves) {
     if (!is_variable(node->op)) continue;
     const VariablePtr variable = resources->variable(*node);
     if (!seen.insert(variable.get()).second) continue;
     if (part_.assigned.contains(variable->spec.name)) {
-      context.changing.insert(context.changing.begin() + num_assigned_++, variable);
+      context.add_changing(variable);
     } else if (unsteady.contains(variable.get())) {
-      context.changing.push_back(variable);
+      only_read.push_back(variable);
     } else {
       context.constants[variable.get()] = variable->value;
     }
   }
+  num_assigned_ = context.changing.size();
+  for (const VariablePtr& variable : only_read) context.add_changing(variable);
   for (const VariablePtr& variable : context.changing) {
     TensorSpec spec = variable->spec;
     spec.name = variable->to_string();

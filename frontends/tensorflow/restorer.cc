@@ -53,7 +53,8 @@ void Restorer::perform(const Fill& fill, const std::shared_ptr<Resources>& resou
     fail(StatusCode::kNotFound,
          "its value should be in variables/variables.index, which is missing");
   const auto context = std::make_shared<Context>(Context{resources});
-  if (is_variable(fill.handle->def.op)) context->changing = {resources->variable(fill.handle->def)};
+  if (is_variable(fill.handle->def.op))
+    context->add_changing(resources->variable(fill.handle->def));
   Graph graph;
   Values state(context->changing.size());
   Scope scope(graph, context, state);

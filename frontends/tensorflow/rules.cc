@@ -91,18 +91,19 @@ std::shared_ptr<Resource> TfNode::any_resource(size_t index) {
 }
 
 void TfNode::refuse_unread(const Values& results) const {
-  const auto is_present = [&](DType dtype) {
-    const auto has_it = [&](Value value) { return value && value.dtype() == base_dtype(dtype); };
-    // A list is held as a tensor of its elements.
-    return dtype == DType::variant || std::ranges::any_of(inputs_, has_it) ||
-           std::ranges::any_of(results, has_it);
-  };
+  // A list is held as a tensor of its elements.
+  std::set<DType> present = {DType::variant};
+  for (const Values* values : {&inputs_, &results}) {
+    for (const Value value : *values) {
+      if (value) present.insert(value.dtype());
+    }
+  }
   for (const auto& [name, attribute] : def_.attributes) {
     if (read_attributes_.contains(name) || name.starts_with('_') || name == "N") continue;
     const std::optional<DTypes> types = types_in(name, attribute);
     if (!types) unimplemented("the attribute '", name, "' is not supported");
     for (const DType dtype : *types) {
-      if (!is_present(dtype)) {
+      if (!present.contains(base_dtype(dtype))) {
         invalid("the attribute '", name, "' is ", tenon::name(dtype),
                 ", but no input or result has that type");
       }

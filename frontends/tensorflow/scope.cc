@@ -106,9 +106,8 @@ Values Scope::apply(const Step& step, Values inputs) {
 }
 
 Value* Scope::state_of(const Variable& variable) {
-  const std::vector<VariablePtr>& changing = context_->changing;
-  const auto found = std::ranges::find(changing, &variable, &VariablePtr::get);
-  return found != changing.end() ? &state_[found - changing.begin()] : nullptr;
+  const auto found = context_->positions.find(&variable);
+  return found != context_->positions.end() ? &state_[found->second] : nullptr;
 }
 
 Value Scope::find(const Variable& variable) {

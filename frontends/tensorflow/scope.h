@@ -13,11 +13,17 @@ namespace tenon::tensorflow {
 
 // What all the traces of one source share.
 struct Context {
+  void add_changing(const VariablePtr& variable) {
+    positions[variable.get()] = changing.size();
+    changing.push_back(variable);
+  }
+
   std::shared_ptr<Resources> resources = std::make_shared<Resources>();
   // The variables whose values are taken as constants. One that has none has an empty tensor.
   std::map<const Variable*, Tensor> constants;
   // The others. Their values, the state, go through branches and loops as arguments and results.
   std::vector<VariablePtr> changing;
+  std::map<const Variable*, size_t> positions;  // among those
 };
 
 using ContextPtr = std::shared_ptr<const Context>;

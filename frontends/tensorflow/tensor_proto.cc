@@ -51,7 +51,7 @@ Fields read_fields(std::string_view bytes) {
         in.append_integers(fields.integers);
         break;
       case 8:
-        fields.strings.push_back(in.bytes());
+        fields.strings.push_back(in.data());
         break;
       case 18:
         fields.bytes_of_floats = in.bytes();

@@ -13,7 +13,7 @@ import pytest
 from large_graphs import SHAPES, model_of
 from onnx import helper
 from support.command import ROOT, Tenon, floats, parse_model
-from support.nesting import nested_ifs
+from support.nesting import field, nested_ifs
 
 X = {"x": floats(1, 2)}
 NEG = "(float[2] x) => (float[2] y) { y = Neg(x) }"
@@ -164,6 +164,35 @@ def test_inlined_functions_count_against_the_memory_limit(tenon):
         nodes = [helper.make_node(op, [a], [b], "n" * 3000, domain=domain) for a, b in ("at", "tb")]
         model.functions.append(helper.make_function("acme", f"f{i}", ["a"], ["b"], nodes, []))
     assert "over the limit of 100000000;" in tenon.refusal(model, X, "--memory-limit", "100MB")
+
+
+@pytest.mark.parametrize("form", ["onnx", "graph_def"])
+def test_what_a_parser_builds_counts_against_the_memory_limit(form, tenon):
+    """Each of these empty nodes is two bytes in the file, and 3 million would pass the cap."""
+    nodes = field(1, b"") * 3_000_000
+    model = parse_model(NEG).SerializeToString() + field(7, nodes)
+    graph_def = field(1, field(1, b"x") + field(2, b"NoOp")) + nodes
+    (tenon.folder / "model").write_bytes(model if form == "onnx" else graph_def)
+    error = tenon.refusal(tenon.folder / "model", X, "--memory-limit", "10MB")
+    assert "over the limit of 10000000;" in error
+
+
+def test_a_dimension_that_many_nodes_divide(tenon):
+    pools = [
+        helper.make_node("MaxPool", [f"v{i}"], [f"v{i + 1}"], kernel_shape=[1], strides=[2])
+        for i in range(1000)
+    ]
+    model = parse_model("(float[1, 1, n] v0) => (float[1, 1, m] v1000) { v1000 = Neg(v0) }")
+    del model.graph.node[:]
+    model.graph.node.extend(pools)
+    assert tenon.run(model, {"v0": floats(5, 6, 7).reshape(1, 1, 3)})["v1000"].tolist() == [[[5]]]
+
+
+def test_a_concat_of_many_open_sizes(tenon):
+    feeds = {f"x{i}": floats(i, -i) for i in range(1500)}
+    inputs = ", ".join(f"float[n_{name}] {name}" for name in feeds)
+    model = f"({inputs}) => (float[] y) {{ y = Concat<axis=0>({', '.join(feeds)}) }}"
+    assert tenon.run(model, feeds)["y"].tolist() == np.concatenate([*feeds.values()]).tolist()
 
 
 def refusal_of_input(tenon, option):

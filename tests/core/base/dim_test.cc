@@ -59,6 +59,18 @@ TEST(Dim, RefusesExpressionsThatExplode) {
             StatusCode::kResourceExhausted);
 }
 
+TEST(Dim, RefusesExpressionsThatAreTooDeepOrTooWide) {
+  Dim deep = n;
+  for (int i = 0; i < Dim::kMaxDepth; ++i) deep = floor_div(deep, m);
+  EXPECT_EQ(deep.evaluate({{"n", 7}, {"m", 1}}), 7);
+  EXPECT_TRUE(is_error(catching([&] { floor_div(deep, m); }), StatusCode::kResourceExhausted,
+                       "nested more than 128 deep"));
+  Dim wide = 0;
+  for (int i = 0; i < Dim::kMaxFactors; ++i) wide = wide + Dim::symbol(cat("n", i));
+  EXPECT_TRUE(is_error(catching([&] { (void)(wide + m); }), StatusCode::kResourceExhausted,
+                       "over 1024 factors"));
+}
+
 // A random expression, and its value worked out with plain integers.
 std::pair<Dim, int64_t> expression(const SymbolValues& values, int depth) {
   const auto pick = [](int low, int high) {
