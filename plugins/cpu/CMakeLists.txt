@@ -14,14 +14,15 @@ tenon_add_plugin(cpu
   denormals.cc
   fourier.cc
   geometry.cc
-  image.cc
   indexing.cc
   instruction_set.cc
+  interpolation.cc
   loops.cc
   matmul.cc
   normalization.cc
   onednn.cc
   packed_convolution.cc
+  packed_elements.cc
   plugin.cc
   pooling.cc
   primitive.cc

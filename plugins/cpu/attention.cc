@@ -155,10 +155,6 @@ class BoundAttention {
 
 template <bool kIsSafe>
 struct Attention {
-  static void accept(const Call& /*call*/) {}
-
-  explicit Attention(const Call& /*call*/) {}
-
   static Launch bind(const Call& call) {
     const BoundAttention bound(call, kIsSafe);
     return {.run = bound, .scratch_size = bound.scratch_size()};

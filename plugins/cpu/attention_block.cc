@@ -46,7 +46,7 @@ HWY_INLINE Batch exp_of_negative(Batch x) {
   // 2^(n + 64) is a normal float even where the result is denormal.
   constexpr float kHigher = kRounder + 64;
   static constexpr auto kSeries = [] {
-    auto series = plugin::kExpSeries;
+    auto series = plugin::detail::kExpSeries;
     for (float& term : series) term *= 0x1p-64F;
     return series;
   }();
@@ -55,7 +55,8 @@ HWY_INLINE Batch exp_of_negative(Batch x) {
     x[i] = at_least(x[i], all(-104));
     const Vector rounded = hn::MulAdd(x[i], all(kLog2E), all(kHigher));
     const Vector n = hn::Sub(rounded, all(kHigher));
-    x[i] = hn::MulAdd(n, all(-plugin::kLn2Low), hn::MulAdd(n, all(-plugin::kLn2High), x[i]));
+    x[i] = hn::MulAdd(n, all(-plugin::detail::kLn2Low),
+                      hn::MulAdd(n, all(-plugin::detail::kLn2High), x[i]));
     whole[i] = rounded_power(rounded);
   }
   x = polynomial(x, kSeries);

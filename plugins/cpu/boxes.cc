@@ -3,7 +3,7 @@
 #include <cmath>
 #include <vector>
 
-#include "plugins/cpu/image.h"
+#include "plugins/cpu/kernels.h"
 #include "plugins/cpu/threads.h"
 
 namespace tenon::cpu {

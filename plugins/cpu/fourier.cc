@@ -6,7 +6,7 @@
 #include <numbers>
 #include <vector>
 
-#include "plugins/cpu/image.h"
+#include "plugins/cpu/kernels.h"
 #include "plugins/cpu/threads.h"
 
 namespace tenon::cpu {
@@ -146,7 +146,6 @@ class Transform {
 template <typename T>
 void fourier(const Call& call) {
   const Operand result = call.output();
-  if (result.size() == 0) return;
   const int64_t n = result.dim(-2);
   const int64_t signals = result.size() / (2 * n);
   const double sign = call.flag("inverse") ? -1 : 1;

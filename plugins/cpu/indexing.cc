@@ -77,8 +77,6 @@ struct Scatter {
     return find_portable_routine(combining_op(call), call.output().dtype(), call.output().dtype());
   }
 
-  explicit Scatter(const Call& /*call*/) {}
-
   static Launch bind(const Call& call) {
     const auto run = call.input(1).dtype() == TENON_DT_INT32 ? update<int32_t> : update<int64_t>;
     return {[run, combine = combiner(call)](const Call& step) { run(step, combine); }};
@@ -94,8 +92,7 @@ struct Scatter {
     auto* const out = call.output().data<std::byte>();
     const auto* from = call.input(2).data<std::byte>();
     for (const int64_t index : std::span(call.input(1).data<Index>(), call.input(1).size())) {
-      if (index < -rows || index >= rows) plugin::fail_index(index, rows);
-      std::byte* const row = out + (index < 0 ? index + rows : index) * bytes;
+      std::byte* const row = out + plugin::checked_index(index, rows) * bytes;
       if (combine != nullptr) {
         combine(std::array<const void*, 2>{row, from}.data(), row, length);
       } else {
@@ -111,8 +108,6 @@ struct Scan {
     if (find_scan(combining_op(call), call.output().dtype()) == nullptr)
       plugin::decline_type(call.output().dtype());
   }
-
-  explicit Scan(const Call& /*call*/) {}
 
   static Launch bind(const Call& call) {
     const Lines lines(call);
@@ -151,8 +146,6 @@ struct Sort {
   using Entry = std::pair<uint64_t, int64_t>;
 
   static void accept(const Call& call) { accept_scalars(call); }
-
-  explicit Sort(const Call& /*call*/) {}
 
   static Launch bind(const Call& call) {
     const Lines lines(call);

@@ -41,8 +41,6 @@ struct Softmax {
     if (call.integer("axis") != call.output().rank() - 1) plugin::decline("not over the last axis");
   }
 
-  explicit Softmax(const Call& /*call*/) {}
-
   static Launch bind(const Call& call) {
     const Primitive primitive =
         Primitive::shared(call, [&] { return describe_softmax(as_rows(call)); });
@@ -51,10 +49,6 @@ struct Softmax {
 };
 
 struct LayerNorm {
-  static void accept(const Call& /*call*/) {}
-
-  explicit LayerNorm(const Call& /*call*/) {}
-
   static Launch bind(const Call& call) {
     const Primitive primitive = Primitive::shared(call, [&] {
       return describe_layer_norm(as_rows(call), static_cast<float>(call.real("epsilon")),

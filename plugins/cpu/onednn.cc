@@ -151,8 +151,8 @@ Layout image_layout(plugin::Dims dims, ElementType type) {
 }
 
 Windows Windows::of(const Call& call) {
-  Windows windows{to_sizes(call.ints("strides")), to_sizes(call.ints("dilations")),
-                  to_sizes(call.ints("low")), to_sizes(call.ints("high"))};
+  Windows windows{to_sizes(call.integers("strides")), to_sizes(call.integers("dilations")),
+                  to_sizes(call.integers("low")), to_sizes(call.integers("high"))};
   for (auto& dilation : windows.dilations) --dilation;
   return windows;
 }

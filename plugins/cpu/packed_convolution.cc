@@ -58,6 +58,9 @@ dnnl::primitive_desc PackedConvolution::describe(const ConvolutionShape& shape,
 
 Primitive PackedConvolution::fastest(const Call& call, const ConvolutionShape& shape) const {
   Sizes variant = shape.weights;
+  // A piece of a long signal has other sizes than its node.
+  variant.insert(variant.end(), shape.result.begin(), shape.result.end());
+  variant.insert(variant.end(), shape.source.begin(), shape.source.end());
   variant.push_back(static_cast<int64_t>(type_));
   return Primitive::shared(
       call, [&] { return describe(shape, any_layout(shape.weights, type_)); }, variant);

@@ -53,8 +53,7 @@ TenonCode describe(void* /*user_data*/, int32_t index, TenonDeviceInfo* info, Te
         // tensor. Winograd's transforms subtract an infinity from itself. A depthwise filter
         // skips the padding.
         .text("assumes_finite", "FusedConv, FusedMatMul, MaxPool, depthwise, winograd")
-        .describe(processor_name(), info);
-    info->preference = 100;
+        .describe(processor_name(), info, 100);
   });
 }
 
@@ -70,7 +69,10 @@ void add_plugin(const TenonHost* host) {
   add_convolution_kernels(registrar);
   add_depthwise_kernels(registrar);
   add_indexing_kernels(registrar);
-  add_image_kernels(registrar);
+  add_interpolation_kernel(registrar);
+  add_box_kernel(registrar);
+  add_fourier_kernels(registrar);
+  add_packed_element_kernels(registrar);
   add_quantized_kernels(registrar);
   add_loop_kernels(registrar);
   add_matmul_kernels(registrar);

@@ -12,18 +12,16 @@ struct Pooling {
     for (size_t i = 0; i < windows.strides.size(); ++i) {
       if (windows.dilations[i] != 0) plugin::decline("a dilated window");
       const auto [least, most] = std::minmax(windows.low[i], windows.high[i]);
-      if (least == TENON_UNKNOWN_DIM || most >= call.ints("window")[i]) {
+      if (least == TENON_UNKNOWN_DIM || most >= call.integers("window")[i]) {
         plugin::decline("a window may lie wholly in the padding");
       }
     }
   }
 
-  explicit Pooling(const Call& /*call*/) {}
-
   static Launch bind(const Call& call) {
     const Primitive primitive = Primitive::shared(call, [&] {
       return describe_pooling(call.op() == "MaxPool", image_layout(call.input(0).dims()),
-                              image_layout(call.output().dims()), to_sizes(call.ints("window")),
+                              image_layout(call.output().dims()), to_sizes(call.integers("window")),
                               Windows::of(call));
     });
     return primitive.launch([](const Primitive& self, const Call& run) {

@@ -50,9 +50,9 @@ class Windows {
       axis = {.size = call.input(0).dim(i + 1),
               .count = call.output().dim(i + 1),
               .window = call.input(kWeights).dim(i + 2),
-              .stride = call.ints("strides")[i],
-              .dilation = call.ints("dilations")[i],
-              .low = call.ints("low")[i]};
+              .stride = call.integers("strides")[i],
+              .dilation = call.integers("dilations")[i],
+              .low = call.integers("low")[i]};
       is_pointwise_ = is_pointwise_ && axis.window == 1 && axis.stride == 1 && axis.low == 0 &&
                       axis.size == axis.count;
     }

@@ -22,11 +22,21 @@ std::atomic<bool> lost_team_in_fork = false;
 thread_local bool may_have_team = false;
 thread_local bool forks_with_team = false;
 
+// By name, since the application may have brought a runtime from before OpenMP 5. That one then has
+// our threads, and the function in ours would not end them.
+decltype(&omp_pause_resource_all) find_pause() {
+  const auto library_of = [](const void* function) {
+    Dl_info facts{};
+    return dladdr(function, &facts) != 0 ? facts.dli_fbase : nullptr;
+  };
+  void* const pause = dlsym(RTLD_DEFAULT, "omp_pause_resource_all");
+  if (library_of(pause) != library_of(dlsym(RTLD_DEFAULT, "GOMP_parallel"))) return nullptr;
+  return reinterpret_cast<decltype(&omp_pause_resource_all)>(pause);
+}
+
 // Ends the threads that work for the calling one, whoever started them. False if it could not.
 bool end_team() {
-  // By name, since the application may have brought a runtime from before OpenMP 5.
-  static const auto pause = reinterpret_cast<decltype(&omp_pause_resource_all)>(
-      dlsym(RTLD_DEFAULT, "omp_pause_resource_all"));
+  static const auto pause = find_pause();
   return pause != nullptr && !lost_team_in_fork && pause(omp_pause_soft) == 0;
 }
 

@@ -49,9 +49,9 @@ HWY_INLINE Vector power_of_two(Vector n) {
 HWY_INLINE Vector vector_exp(Vector x) {
   const Vector clamped = hn::Min(hn::Max(hn::IfThenElseZero(hn::Eq(x, x), x), all(-104)), all(89));
   const Vector n = hn::Round(hn::Mul(clamped, all(1.44269504F)));
-  const Vector r =
-      hn::MulAdd(n, all(-plugin::kLn2Low), hn::MulAdd(n, all(-plugin::kLn2High), clamped));
-  const Vector e = polynomial(r, plugin::kExpSeries);
+  const Vector r = hn::MulAdd(n, all(-plugin::detail::kLn2Low),
+                              hn::MulAdd(n, all(-plugin::detail::kLn2High), clamped));
+  const Vector e = polynomial(r, plugin::detail::kExpSeries);
   // In two steps, so that the result can overflow or be denormal.
   const Vector half = hn::Floor(hn::Mul(n, all(0.5F)));
   return keep_nan(x, hn::Mul(hn::Mul(e, power_of_two(half)), power_of_two(hn::Sub(n, half))));
@@ -59,7 +59,7 @@ HWY_INLINE Vector vector_exp(Vector x) {
 
 HWY_INLINE Vector vector_tanh(Vector x) {
   const Vector size = hn::Abs(x);
-  const Vector small = hn::Mul(size, polynomial(hn::Mul(x, x), plugin::kTanhSeries));
+  const Vector small = hn::Mul(size, polynomial(hn::Mul(x, x), plugin::detail::kTanhSeries));
   const Vector large =
       hn::Sub(all(1), hn::Div(all(2), hn::Add(vector_exp(hn::Add(size, size)), all(1))));
   return hn::CopySign(hn::IfThenElse(hn::Lt(size, all(0.625F)), small, large), x);
@@ -69,8 +69,8 @@ HWY_INLINE Vector vector_tanh(Vector x) {
 HWY_INLINE Vector vector_erf(Vector x) {
   const Vector size = hn::Min(hn::Abs(x), all(4));
   const Vector square = hn::Mul(size, size);
-  const Vector small = hn::Mul(size, polynomial(square, plugin::kErfSeries));
-  const Vector p = polynomial(hn::Sub(size, all(2.5F)), plugin::kErfcSeries);
+  const Vector small = hn::Mul(size, polynomial(square, plugin::detail::kErfSeries));
+  const Vector p = polynomial(hn::Sub(size, all(2.5F)), plugin::detail::kErfcSeries);
   const Vector large = hn::Sub(all(1), vector_exp(hn::Sub(p, square)));
   return keep_nan(x, hn::CopySign(hn::IfThenElse(hn::Lt(size, all(1)), small, large), x));
 }

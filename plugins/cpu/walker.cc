@@ -239,8 +239,7 @@ void Walker::write_offsets(const Operation& operation, TileView result) {
     const int64_t* line = reinterpret_cast<const int64_t*>(indices.data) + row * indices.row_stride;
     for (int64_t i = 0; i < result.row_stride; ++i) {
       const int64_t index = line[i * indices.column_stride];
-      if (index < -size || index >= size) plugin::fail_index(index, size);
-      *out++ = (index < 0 ? index + size : index) * stride;
+      *out++ = plugin::checked_index(index, size) * stride;
     }
   }
 }

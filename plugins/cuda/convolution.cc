@@ -33,7 +33,7 @@ Descriptor<T> make(cudnnStatus_t (*create)(T**), cudnnStatus_t (*destroy)(T*)) {
 }
 
 int narrowed(int64_t size) {
-  if (size > plugin::kMaxExtent) decline("cuDNN takes fewer than 2^31 elements; turn it off");
+  if (size > plugin::kMaxBlasExtent) decline("cuDNN takes fewer than 2^31 elements; turn it off");
   return static_cast<int>(size);
 }
 
@@ -75,7 +75,9 @@ class Plan {
             make(dnn().cudnnCreateActivationDescriptor, dnn().cudnnDestroyActivationDescriptor)) {
     const Dnn& api = dnn();
     const Operand weights = call.input(kWeights);
-    const auto along = [&](const char* name, int axis) { return narrowed(call.ints(name)[axis]); };
+    const auto along = [&](const char* name, int axis) {
+      return narrowed(call.integers(name)[axis]);
+    };
     check(api.cudnnSetFilter4dDescriptor(filter_.get(), CUDNN_DATA_FLOAT, CUDNN_TENSOR_NHWC,
                                          narrowed(weights.dim(0)), narrowed(weights.dim(1)),
                                          narrowed(weights.dim(2)), narrowed(weights.dim(3))),
@@ -117,7 +119,7 @@ class Plan {
     auto* const handle = static_cast<cudnnHandle_t>(queue.dnn_handle().get());
     const char* const x = address_of(call.input(0));
     char* const y = address_of(call.output());
-    char* const workspace = workspace_size_ > 0 ? device_address(call.raw().scratch) : nullptr;
+    char* const workspace = workspace_size_ > 0 ? device_address(call.scratch_memory()) : nullptr;
     if (!call.input(kBias)) {
       return check(api.cudnnConvolutionForward(handle, &kOne, source_.get(), x, filter_.get(),
                                                weights, convolution_.get(), kAlgorithm, workspace,
@@ -164,8 +166,9 @@ class Convolution {
     if (dtype != TENON_DT_FLOAT) plugin::decline_type(dtype);
     if (call.output().rank() != 4) decline("other than 2 spatial axes");
     if (!call.input(kWeights).is_constant()) decline("the weights are not constant");
-    const plugin::Dims low = call.ints("low");
-    if (!std::ranges::equal(low, call.ints("high")) || std::ranges::min(low) == TENON_UNKNOWN_DIM)
+    const plugin::Dims low = call.integers("low");
+    if (!std::ranges::equal(low, call.integers("high")) ||
+        std::ranges::min(low) == TENON_UNKNOWN_DIM)
       decline("the padding may differ between the sides");
     expect_at_most_relu(call);
     if (!call.input(kBias) && (call.input(kResidual) || !activation_of(call).empty()))

@@ -62,8 +62,8 @@ TenonCode describe(void* /*user_data*/, int32_t index, TenonDeviceInfo* info, Te
         .flag("determinism", true)
         .integers("compute_capability", {gpu.major, gpu.minor})
         .integer("memory", static_cast<int64_t>(gpu.totalGlobalMem))
-        .describe(gpu.name, info);
-    info->preference = architecture >= kOldestArchitecture ? kPreference : kTooOldPreference;
+        .describe(gpu.name, info,
+                  architecture >= kOldestArchitecture ? kPreference : kTooOldPreference);
   });
 }
 

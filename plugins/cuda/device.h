@@ -20,7 +20,7 @@ class Device {
   Device& operator=(const Device&) = delete;
   ~Device();
 
-  static Device& of(const plugin::Call& call) { return *static_cast<Device*>(call.raw().device); }
+  static Device& of(const plugin::Call& call) { return *call.device<Device>(); }
 
   int index() const { return index_; }
   // Of the compute capability.

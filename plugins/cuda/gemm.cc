@@ -110,7 +110,7 @@ void Gemm::enqueue(const GemmOperands& operands, cudaStream_t stream) const {
   char* const workspace = workspace_size() > 0 ? operands.workspace : nullptr;
   const int64_t calls = batches().num_calls();
   for (int64_t call = 0; call < calls; ++call) {
-    const Offsets start = batches().start_of(call) * element_size_;
+    const BatchOffsets start = batches().start_of(call) * element_size_;
     check(blas().cublasLtMatmul(handle_, operation.get(), factor(problem_.dtype, true),
                                 operands.b + start.b, b_.get(), operands.a + start.a, a_.get(),
                                 factor(problem_.dtype, has_residual), addend + start.out,
@@ -152,10 +152,10 @@ Gemm::Owned<cublasLtMatmulPreferenceOpaque_t> Gemm::make_preference(const Device
   check(blas().cublasLtMatmulPreferenceCreate(&raw), "describe the search for an algorithm");
   Owned<cublasLtMatmulPreferenceOpaque_t> preference(raw, blas().cublasLtMatmulPreferenceDestroy);
   set<uint64_t>(raw, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, workspace_limit(device));
-  set<uint32_t>(raw, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, alignment_of(&Offsets::b));
-  set<uint32_t>(raw, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, alignment_of(&Offsets::a));
-  set<uint32_t>(raw, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, alignment_of(&Offsets::out));
-  set<uint32_t>(raw, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, alignment_of(&Offsets::out));
+  set<uint32_t>(raw, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, alignment_of(&BatchOffsets::b));
+  set<uint32_t>(raw, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, alignment_of(&BatchOffsets::a));
+  set<uint32_t>(raw, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, alignment_of(&BatchOffsets::out));
+  set<uint32_t>(raw, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, alignment_of(&BatchOffsets::out));
   // The other schemes would round partial sums to 16 bits.
   if (element_size_ == 2) {
     set<uint32_t>(raw, CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK,
@@ -165,7 +165,7 @@ Gemm::Owned<cublasLtMatmulPreferenceOpaque_t> Gemm::make_preference(const Device
 }
 
 // What every matrix of the operand is aligned to, in bytes.
-uint32_t Gemm::alignment_of(int64_t Offsets::*operand) const {
+uint32_t Gemm::alignment_of(int64_t BatchOffsets::*operand) const {
   int64_t alignment =
       std::gcd(int64_t{kAlignment}, batches().strided.stride.*operand * element_size_);
   for (const plugin::BatchAxis& loop : batches().loops) {

@@ -10,7 +10,7 @@
 namespace tenon::cuda {
 
 using plugin::Batches;
-using plugin::Offsets;
+using plugin::BatchOffsets;
 
 // The library's name for an element type that it multiplies.
 std::optional<cudaDataType_t> gemm_type(TenonDType dtype);
@@ -57,7 +57,7 @@ class Gemm {
   Layout make_layout(int64_t rows, int64_t columns, bool transposed, int64_t stride) const;
   Owned<cublasLtMatmulDescOpaque_t> make_operation(const void* bias) const;
   Owned<cublasLtMatmulPreferenceOpaque_t> make_preference(const Device& device) const;
-  uint32_t alignment_of(int64_t Offsets::*operand) const;
+  uint32_t alignment_of(int64_t BatchOffsets::*operand) const;
   bool choose_algorithm(const Device& device);
   bool choose_with_or_without_epilogue(const Device& device);
 

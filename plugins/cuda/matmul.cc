@@ -15,13 +15,13 @@ namespace {
 
 using plugin::Call;
 using plugin::decline;
-using plugin::kMaxExtent;
+using plugin::kMaxBlasExtent;
 
 constexpr int kFirstMajorVersionWithBFloat16 = 8;
 
 void expect_extents_to_fit(const Call& call) {
   for (const int input : {0, 1}) {
-    if (std::max(call.input(input).dim(-1), call.input(input).dim(-2)) > kMaxExtent) {
+    if (std::max(call.input(input).dim(-1), call.input(input).dim(-2)) > kMaxBlasExtent) {
       decline("a matrix has 2^31 rows or columns, or more");
     }
   }
@@ -72,7 +72,7 @@ class MatMul {
                   .bias = address_of(call.input(kBias)),
                   .residual = address_of(call.input(kResidual)),
                   .out = address_of(call.output()),
-                  .workspace = device_address(call.raw().scratch)},
+                  .workspace = device_address(call.scratch_memory())},
                  stream);
     if (!epilogue) return;
     const char* const bias = gemm.has_epilogue() ? nullptr : address_of(call.input(kBias));

@@ -18,7 +18,7 @@ class Queue {
   ~Queue();
 
   // That of a kernel's `run`.
-  static Queue& of(const plugin::Call& call) { return *static_cast<Queue*>(call.raw().queue); }
+  static Queue& of(const plugin::Call& call) { return *call.queue<Queue>(); }
 
   cudaStream_t stream() const { return stream_.get(); }
   // For a library whose handle serves one stream.

@@ -136,8 +136,7 @@ TenonCode describe(void* /*user_data*/, int32_t index, TenonDeviceInfo* info, Te
         .integer("memory", static_cast<int64_t>(property<cl_ulong>(id, CL_DEVICE_GLOBAL_MEM_SIZE)))
         .describe(text_property(id, CL_DEVICE_NAME) + " (" +
                       platform_property(id, CL_PLATFORM_NAME) + ")",
-                  info);
-    info->preference = is_gpu ? kGpuPreference : kOtherPreference;
+                  info, is_gpu ? kGpuPreference : kOtherPreference);
   });
 }
 

@@ -15,9 +15,7 @@ class Device {
  public:
   explicit Device(cl_device_id id);
 
-  static const Device& of(const plugin::Call& call) {
-    return *static_cast<const Device*>(call.raw().device);
-  }
+  static const Device& of(const plugin::Call& call) { return *call.device<const Device>(); }
 
   const plugin::LoopTarget& target() const { return target_; }
 
@@ -42,7 +40,7 @@ class Device {
 };
 
 inline cl_command_queue queue_of(const plugin::Call& call) {
-  return static_cast<cl_command_queue>(call.raw().queue);
+  return call.queue<std::remove_pointer_t<cl_command_queue>>();
 }
 
 TenonDeviceType device_type();

@@ -40,7 +40,7 @@ size_t element_size(const Operand& operand) { return plugin::bit_width(operand.d
 // Where the operand starts in its buffer, in elements.
 int64_t start_of(const Operand& operand) {
   const auto start = static_cast<int64_t>(operand.memory().offset / element_size(operand));
-  if (start + operand.size() > plugin::kMaxExtent) {
+  if (start + operand.size() > plugin::kMaxBlasExtent) {
     throw plugin::Error(
         TENON_RESOURCE_EXHAUSTED,
         "an operand ends past the 2^31 elements of a buffer that CLBlast can reach");
@@ -54,7 +54,7 @@ void multiply(const Batches& batches, const Call& call, Single single, Batched b
   const Operand b = call.input(1);
   const Operand out = call.output();
   const auto order = [](bool flag) { return flag ? CLBlastTransposeYes : CLBlastTransposeNo; };
-  const plugin::Offsets origin{start_of(a), start_of(b), start_of(out)};
+  const plugin::BatchOffsets origin{start_of(a), start_of(b), start_of(out)};
   const auto& [count, stride] = batches.strided;
   cl_command_queue queue = queue_of(call);
   const auto product = [&](auto function, auto... operands) {
@@ -64,7 +64,7 @@ void multiply(const Batches& batches, const Call& call, Single single, Batched b
   };
   for (int64_t index = 0; index < batches.num_calls(); ++index) {
     for (int64_t first = 0; first < count; first += kLargestBatch) {
-      const plugin::Offsets at = origin + batches.start_of(index) + stride * first;
+      const plugin::BatchOffsets at = origin + batches.start_of(index) + stride * first;
       if (count == 1) {
         product(single, buffer_of(a), at.a, a.dim(-1), buffer_of(b), at.b, b.dim(-1), 0,
                 buffer_of(out), at.out, out.dim(-1));

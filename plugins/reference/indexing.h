@@ -50,10 +50,4 @@ struct AxisSplit {
   int64_t inner;
 };
 
-// The non-negative form of an index.
-inline int64_t checked_index(int64_t index, int64_t size) {
-  if (index < -size || index >= size) plugin::fail_index(index, size);
-  return index < 0 ? index + size : index;
-}
-
 }  // namespace tenon::reference

@@ -64,8 +64,6 @@ void multiply(const Call& call) {
 struct MatMul {
   static void accept(const Call& call) { accept_numbers(call); }
 
-  explicit MatMul(const Call& /*call*/) {}
-
   static plugin::Launch bind(const Call& call) {
     return {.run = run, .precision = call.settings().tf32 != 0 ? "tf32" : ""};
   }

@@ -49,7 +49,7 @@ int64_t dot(plugin::Dims a, plugin::Dims b) {
 
 void transpose(const Call& call) {
   Positions strides;
-  for (const int64_t axis : call.ints("perm")) strides.push_back(call.input(0).strides()[axis]);
+  for (const int64_t axis : call.integers("perm")) strides.push_back(call.input(0).strides()[axis]);
   Mover(call, 0).take(positions(call.output().dims(), strides));
 }
 
@@ -61,8 +61,9 @@ void slice(const Call& call) {
   const plugin::Dims dense = call.input(0).strides();
   Positions strides;
   for (size_t axis = 0; axis < dense.size(); ++axis)
-    strides.push_back(dense[axis] * call.ints("steps")[axis]);
-  Mover(call, 0).take(positions(call.output().dims(), strides, dot(call.ints("starts"), dense)));
+    strides.push_back(dense[axis] * call.integers("steps")[axis]);
+  Mover(call, 0).take(
+      positions(call.output().dims(), strides, dot(call.integers("starts"), dense)));
 }
 
 void concat(const Call& call) {
@@ -78,7 +79,7 @@ void concat(const Call& call) {
 void pad(const Call& call) {
   const plugin::Dims strides = call.output().strides();
   Mover(call, 1).take(Positions(call.output().size(), 0));
-  Mover(call, 0).put(positions(call.input(0).dims(), strides, dot(call.ints("low"), strides)));
+  Mover(call, 0).put(positions(call.input(0).dims(), strides, dot(call.integers("low"), strides)));
 }
 
 void gather(const Call& call) {
@@ -88,7 +89,7 @@ void gather(const Call& call) {
   int64_t next = 0;
   for (int64_t o = 0; o < data.outer; ++o) {
     for (const int64_t index : indices) {
-      const int64_t s = checked_index(index, data.size);
+      const int64_t s = plugin::checked_index(index, data.size);
       for (int64_t i = 0; i < data.inner; ++i) mover.move(data.at(o, s, i), next++);
     }
   }
@@ -98,7 +99,7 @@ void scatter(const Call& call) {
   const AxisSplit data(call.output().dims(), 0);
   Positions targets;
   for (const int64_t index : read<int64_t>(call.input(1))) {
-    const int64_t s = checked_index(index, data.size);
+    const int64_t s = plugin::checked_index(index, data.size);
     for (int64_t i = 0; i < data.inner; ++i) targets.push_back(data.at(0, s, i));
   }
   if (call.text("kind") == "replace") {

@@ -16,8 +16,7 @@ TenonCode describe(void* /*user_data*/, int32_t index, TenonDeviceInfo* info, Te
     plugin::Capabilities()
         .flag("determinism", true)
         .flag("tf32", emulates_tf32)
-        .describe("plain loops on one thread, for checking other devices", info);
-    info->preference = -100;
+        .describe("plain loops on one thread, for checking other devices", info, -100);
   });
 }
 

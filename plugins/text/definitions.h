@@ -112,8 +112,6 @@ class Filler {
 template <typename Index, void (*run)(const Call&, const Index&)>
 class Indexed {
  public:
-  static void accept(const Call& /*call*/) {}
-
   explicit Indexed(const Call& call) {
     if (const void* data = call.input(1).constant()) index_.emplace(call.input(1), data);
   }

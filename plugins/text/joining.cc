@@ -39,7 +39,7 @@ std::vector<Windows> windows_of(const Call& call, int64_t length) {
   // As in TensorFlow, rows that are all empty have no n-grams of padding.
   if (call.input(0).size() == 0) return all;
   const int64_t wanted = call.integer("padding");
-  for (const int64_t width : call.ints("widths")) {
+  for (const int64_t width : call.integers("widths")) {
     const int64_t padding = wanted < 0 ? width - 1 : std::min(wanted, width - 1);
     const int64_t count = length + 2 * padding - width + 1;
     if (count > 0) all.push_back({width, padding, count});
@@ -54,7 +54,7 @@ std::vector<Windows> windows_of(const Call& call, int64_t length) {
 void infer_counts(const Node& node, Outputs outputs) {
   infer_for_each_row<TENON_DT_INT64>(node, outputs);
   const auto is_bad = [](int64_t width) { return width < 1 || width > kMaxWidth; };
-  if (std::ranges::any_of(node.ints("widths"), is_bad) || node.integer("padding") > kMaxWidth)
+  if (std::ranges::any_of(node.integers("widths"), is_bad) || node.integer("padding") > kMaxWidth)
     invalid("widths must be from 1 to " + std::to_string(kMaxWidth) + ", and padding no more");
 }
 

@@ -150,7 +150,7 @@ struct MatMul {
 };
 
 void accept_sum(const Call& call) {
-  const tenon::plugin::Dims axes = call.ints("axes");
+  const tenon::plugin::Dims axes = call.integers("axes");
   if (call.text("kind") != "sum" || axes.size() != 1 || axes[0] != call.input(0).rank() - 1)
     decline("only sums of rows");
 }

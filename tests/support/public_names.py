@@ -47,7 +47,8 @@ def python_members(owner, path):
 
 
 def public_text(header):
-    text = re.sub(r"//.*|\[\[\w+\]\] ", "", header.read_text())
+    text = re.sub(r"(?s)namespace (\S*detail) {.*?}  // namespace \1", "", header.read_text())
+    text = re.sub(r"//.*|\[\[\w+\]\] ", "", text)
     return re.sub(r"^ private:.*?^};", "};", text, flags=re.DOTALL | re.MULTILINE)
 
 

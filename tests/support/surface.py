@@ -82,9 +82,9 @@ def python():
     return facts
 
 
-def cpp():
+def declarations(headers):
     facts = {}
-    for header in public_names.HEADERS:
+    for header in headers:
         facts |= {f"{header.name} {name}": "" for name in public_names.declared_in(header)}
         # Designated initialisers must follow the order of the members.
         for owner, members in public_names.struct_members(header).items():
@@ -93,6 +93,14 @@ def cpp():
         for owner, values in public_names.enumerators(header).items():
             facts |= {f"{header.name} {owner}::{value}": "" for value in values}
     return facts
+
+
+def cpp():
+    return declarations(public_names.HEADERS)
+
+
+def kit():
+    return declarations(sorted(ROOT.glob("plugin_api/include/tenon/plugin/*.h")))
 
 
 def cli():
@@ -109,7 +117,7 @@ def cli():
     return facts
 
 
-PARTS = {part.__name__: part for part in (ops, python, cpp, cli)}
+PARTS = {part.__name__: part for part in (ops, python, cpp, kit, cli)}
 
 
 def recorded(part):

@@ -63,7 +63,6 @@ Launch bind_rows(const Call& call, const float* weights) {
 
 struct MaxPool {
   static void accept(const Call& call) { accept_image(call); }
-  explicit MaxPool(const Call& /*call*/) {}
   static Launch bind(const Call& call) { return bind_rows(call, nullptr); }
 };
 

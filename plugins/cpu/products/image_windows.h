@@ -46,10 +46,10 @@ struct ImageWindows {
   explicit ImageWindows(const Call& call)
       : images(call.input(0).dim(0)), channels(call.input(0).dim(-1)) {
     const plugin::Dims window =
-        call.input(1) ? call.input(1).dims().subspan(2) : call.ints("window");
+        call.input(1) ? call.input(1).dims().subspan(2) : call.integers("window");
     const auto axis = [&](int i) -> WindowAxis {
-      return {call.input(0).dim(i + 1), call.output().dim(i + 1),  window[i],
-              call.ints("strides")[i],  call.ints("dilations")[i], call.ints("low")[i]};
+      return {call.input(0).dim(i + 1),    call.output().dim(i + 1),      window[i],
+              call.integers("strides")[i], call.integers("dilations")[i], call.integers("low")[i]};
     };
     const int spatial = call.input(0).rank() - 2;
     if (spatial == 2) y = axis(0);

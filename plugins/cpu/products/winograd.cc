@@ -155,7 +155,7 @@ class Winograd {
 
 bool suits_winograd(const Call& call) {
   const Operand weights = call.input(1);
-  const auto all_ones = [&](const char* name) { return plugin::product(call.ints(name)) == 1; };
+  const auto all_ones = [&](const char* name) { return plugin::product(call.integers(name)) == 1; };
   const auto are_enough = [](int64_t channels) {
     return channels >= kMinChannels && channels % kWinogradChannelStep == 0;
   };

@@ -17,10 +17,6 @@ struct Seen {
 
 // Copies a matrix with any strides, which is what Abs and Floor do to positive whole numbers.
 struct Copier {
-  static void accept(const plugin::Call& /*call*/) {}
-
-  explicit Copier(const plugin::Call& /*call*/) {}
-
   static plugin::Launch bind(const plugin::Call& call) {
     Seen& seen = by_op[call.node().op];
     ++seen.binds;

@@ -94,8 +94,7 @@ TenonCode describe_rigid(void* /*user_data*/, int32_t index, TenonDeviceInfo* in
   plugin::Capabilities()
       .flag("static_shapes", true)
       .text("needs_precision", "float16")
-      .describe("", info);
-  info->preference = 1000;
+      .describe("", info, 1000);
   return index == 0 ? TENON_OK : TENON_NOT_FOUND;
 }
 

@@ -12,24 +12,24 @@
 namespace tenon::plugin {
 
 // The most rows, columns or matrices that a BLAS takes in one call.
-inline constexpr int64_t kMaxExtent = std::numeric_limits<int32_t>::max();
+inline constexpr int64_t kMaxBlasExtent = std::numeric_limits<int32_t>::max();
 
 // A distance in each operand, in elements.
-struct Offsets {
+struct BatchOffsets {
   int64_t a = 0;
   int64_t b = 0;
   int64_t out = 0;
 
-  bool operator==(const Offsets&) const = default;
-  Offsets operator+(const Offsets& other) const {
+  bool operator==(const BatchOffsets&) const = default;
+  BatchOffsets operator+(const BatchOffsets& other) const {
     return {a + other.a, b + other.b, out + other.out};
   }
-  Offsets operator*(int64_t factor) const { return {a * factor, b * factor, out * factor}; }
+  BatchOffsets operator*(int64_t factor) const { return {a * factor, b * factor, out * factor}; }
 };
 
 struct BatchAxis {
   int64_t count = 1;
-  Offsets stride;  // 0 for an operand that is broadcast
+  BatchOffsets stride;  // 0 for an operand that is broadcast
 };
 
 // Row-major products of [rows, depth] by [depth, columns], after the transposes.
@@ -42,7 +42,7 @@ struct Batches {
 
   int64_t num_calls() const;
   // Where the first matrices of a call are.
-  Offsets start_of(int64_t call) const;
+  BatchOffsets start_of(int64_t call) const;
   // Such as "2 calls of 12 x 128x64x128".
   std::string description() const;
 
@@ -71,8 +71,8 @@ inline std::vector<BatchAxis> Batches::batch_axes(const Call& call) {
   std::vector<BatchAxis> axes;
   for (int axis = -3; axis >= -out.rank(); --axis) {
     if (out.dim(axis) == 1) continue;
-    const Offsets stride{stride_along(call.input(0), axis), stride_along(call.input(1), axis),
-                         stride_along(out, axis)};
+    const BatchOffsets stride{stride_along(call.input(0), axis), stride_along(call.input(1), axis),
+                              stride_along(out, axis)};
     if (!axes.empty() && axes.back().stride * axes.back().count == stride) {
       axes.back().count *= out.dim(axis);
     } else {
@@ -93,12 +93,12 @@ inline Batches Batches::of(const Call& call) {
   std::vector<BatchAxis>& loops = batches.loops;
   // Consecutive matrices that meet the same right operand are one tall matrix.
   if (!loops.empty() && !transpose_a && loops.front().stride.b == 0 &&
-      loops.front().count * batches.rows <= kMaxExtent) {
+      loops.front().count * batches.rows <= kMaxBlasExtent) {
     batches.rows *= loops.front().count;
     loops.erase(loops.begin());
   }
   const auto longest = std::ranges::max_element(loops, {}, &BatchAxis::count);
-  if (longest != loops.end() && longest->count <= kMaxExtent) {
+  if (longest != loops.end() && longest->count <= kMaxBlasExtent) {
     batches.strided = *longest;
     loops.erase(longest);
   }
@@ -118,8 +118,8 @@ inline int64_t Batches::num_calls() const {
   return count;
 }
 
-inline Offsets Batches::start_of(int64_t call) const {
-  Offsets start;
+inline BatchOffsets Batches::start_of(int64_t call) const {
+  BatchOffsets start;
   for (const BatchAxis& loop : loops) {
     start = start + loop.stride * (call % loop.count);
     call /= loop.count;

@@ -9,7 +9,7 @@
 
 #include "tenon/plugin.h"
 #include "tenon/plugin/error.h"
-#include "tenon/plugin/sizes.h"
+#include "tenon/plugin/struct_size.h"
 
 namespace tenon::plugin {
 
@@ -83,17 +83,17 @@ class Node {
 
   bool has_attr(std::string_view name) const { return find(name) != nullptr; }
   // The values of an INT, BOOL, TYPE or SHAPE attribute.
-  Dims ints(std::string_view name) const {
-    const TenonAttr& found = attr(name);
+  Dims integers(std::string_view name) const {
+    const TenonAttr& found = attr(name, TENON_ATTR_INT);
     return {static_cast<const int64_t*>(found.values), static_cast<size_t>(found.count)};
   }
-  int64_t integer(std::string_view name) const { return ints(name)[0]; }
+  int64_t integer(std::string_view name) const { return integers(name)[0]; }
   bool flag(std::string_view name) const { return integer(name) != 0; }
   double real(std::string_view name) const {
-    return *static_cast<const double*>(attr(name).values);
+    return *static_cast<const double*>(attr(name, TENON_ATTR_FLOAT).values);
   }
   std::string_view text(std::string_view name) const {
-    const TenonAttr& found = attr(name);
+    const TenonAttr& found = attr(name, TENON_ATTR_STRING);
     return {static_cast<const char*>(found.values), static_cast<size_t>(found.count)};
   }
 
@@ -105,9 +105,13 @@ class Node {
     return nullptr;
   }
 
-  const TenonAttr& attr(std::string_view name) const {
+  // INT stands for each type whose values are int64_t.
+  const TenonAttr& attr(std::string_view name, TenonAttrType wanted) const {
     const TenonAttr* found = find(name);
     if (found == nullptr) throw Error(TENON_INTERNAL, "no attribute '" + std::string(name) + "'");
+    const bool is_integer = found->type != TENON_ATTR_STRING && found->type != TENON_ATTR_FLOAT;
+    if ((is_integer ? TENON_ATTR_INT : found->type) != wanted)
+      throw Error(TENON_INTERNAL, "the attribute '" + std::string(name) + "' has another type");
     return *found;
   }
 
@@ -126,6 +130,17 @@ class Call : public Node {
 
   const TenonCall& raw() const { return call_; }
   const TenonSettings& settings() const { return settings_; }
+  // What `open` and `create_queue` gave. The queue is there during `run`.
+  template <typename T>
+  T* device() const {
+    return static_cast<T*>(call_.device);
+  }
+  template <typename T>
+  T* queue() const {
+    return static_cast<T*>(call_.queue);
+  }
+  // During `run`; `scratch` is for devices that work on host memory.
+  TenonMemory scratch_memory() const { return call_.scratch; }
   void* scratch() const { return tenon_address(call_.scratch); }
 
   // A copy of `text` in the host's storage, for an output. During `run`.

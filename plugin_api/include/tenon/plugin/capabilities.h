@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "tenon/plugin.h"
-#include "tenon/plugin/sizes.h"
+#include "tenon/plugin/struct_size.h"
 
 namespace tenon::plugin {
 
@@ -30,15 +30,16 @@ class Capabilities {
     return *this;
   }
 
-  // Gives the host the list and the device's description. They are kept until this thread's next
-  // call, by when the host has copied them.
-  void describe(std::string description, TenonDeviceInfo* info) {
+  // Gives the host the list, the description and the preference. They are kept until this thread's
+  // next call, by when the host has copied them.
+  void describe(std::string description, TenonDeviceInfo* info, int32_t preference = 0) {
     thread_local Capabilities kept;
     kept = std::move(*this);
     TenonDeviceInfo ours = adopt(info);
     ours.description = kept.texts_.emplace_back(std::move(description)).c_str();
     ours.capabilities = kept.attrs_.data();
     ours.num_capabilities = static_cast<int32_t>(kept.attrs_.size());
+    ours.preference = preference;
     hand_back(ours, info);
   }
 

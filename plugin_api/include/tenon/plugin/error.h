@@ -39,6 +39,12 @@ class Error : public std::runtime_error {
                                           std::to_string(size));
 }
 
+// The non-negative form of an index.
+inline int64_t checked_index(int64_t index, int64_t size) {
+  if (index < -size || index >= size) fail_index(index, size);
+  return index < 0 ? index + size : index;
+}
+
 [[noreturn]] inline void fail_division() {
   throw Error(TENON_INVALID_ARGUMENT, "integer division by zero");
 }

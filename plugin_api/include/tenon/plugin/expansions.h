@@ -17,6 +17,7 @@
 #include <limits>
 
 namespace tenon::plugin {
+namespace detail {
 
 // Coefficients, from the constant term up. These are Chebyshev interpolants.
 // exp(r), for r within half of ln 2
@@ -37,6 +38,8 @@ inline constexpr std::array kErfcSeries = {
 // ln 2 in two parts. The first has so few bits that its product with an exponent is exact.
 inline constexpr float kLn2High = 0.693145752F;
 inline constexpr float kLn2Low = 1.42860677e-6F;
+
+}  // namespace detail
 
 template <typename Builder>
 class Expansions {
@@ -64,9 +67,9 @@ class Expansions {
     const Value e = b_.sub(b_.to_real(whole), b_.select(is_tiny, b_.real(23), b_.real(0)));
     const Value s = b_.div(f, b_.add(f, b_.real(2)));
     const Value z = b_.mul(s, s);
-    const Value small_part =
-        b_.fma(s, b_.sub(b_.mul(z, polynomial(z, kAtanhSeries)), f), b_.mul(e, b_.real(kLn2Low)));
-    const Value result = b_.fma(e, b_.real(kLn2High), b_.add(f, small_part));
+    const Value small_part = b_.fma(s, b_.sub(b_.mul(z, polynomial(z, kAtanhSeries)), f),
+                                    b_.mul(e, b_.real(detail::kLn2Low)));
+    const Value result = b_.fma(e, b_.real(detail::kLn2High), b_.add(f, small_part));
     const Value not_positive = b_.select(b_.equal(x, b_.real(0)), b_.real(-INFINITY), b_.real(NAN));
     return b_.select(b_.less(b_.real(0), x), b_.select(b_.less(x, b_.real(INFINITY)), result, x),
                      not_positive);
@@ -74,7 +77,7 @@ class Expansions {
 
   Value tanh(Value x) {
     const Value size = b_.at_most(b_.real(10), magnitude(x));
-    const Value small = b_.mul(size, polynomial(b_.mul(size, size), kTanhSeries));
+    const Value small = b_.mul(size, polynomial(b_.mul(size, size), detail::kTanhSeries));
     const Value large = b_.sub(
         b_.real(1), b_.div(b_.real(2), b_.add(moderate_exp(b_.add(size, size)), b_.real(1))));
     return with_sign_of(x, b_.select(b_.less(size, b_.real(0.625F)), small, large));
@@ -83,8 +86,8 @@ class Expansions {
   Value erf(Value x) {
     const Value size = b_.at_most(b_.real(4), magnitude(x));
     const Value square = b_.mul(size, size);
-    const Value small = b_.mul(size, polynomial(square, kErfSeries));
-    const Value p = polynomial(b_.sub(size, b_.real(2.5F)), kErfcSeries);
+    const Value small = b_.mul(size, polynomial(square, detail::kErfSeries));
+    const Value p = polynomial(b_.sub(size, b_.real(2.5F)), detail::kErfcSeries);
     const Value large = b_.sub(b_.real(1), moderate_exp(b_.sub(p, square)));
     return with_sign_of(x, b_.select(b_.less(size, b_.real(1)), small, large));
   }
@@ -101,8 +104,8 @@ class Expansions {
     const Value shifter = b_.real(0x1.8p23F);
     const Value shifted = b_.fma(x, b_.real(1.44269504F), shifter);
     const Value n = b_.sub(shifted, shifter);
-    const Value r = b_.fma(n, b_.real(-kLn2Low), b_.fma(n, b_.real(-kLn2High), x));
-    return {polynomial(r, kExpSeries), shifted};
+    const Value r = b_.fma(n, b_.real(-detail::kLn2Low), b_.fma(n, b_.real(-detail::kLn2High), x));
+    return {polynomial(r, detail::kExpSeries), shifted};
   }
 
   Value power_of_two(Value exponent) {

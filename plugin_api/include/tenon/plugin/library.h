@@ -56,9 +56,10 @@ class Library {
 // Declares a member of a table whose first member is `Library library`.
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define TENON_LIBRARY_FUNCTION(name) \
-  decltype(&::name) name = reinterpret_cast<decltype(&::name)>(library.find(TENON_QUOTE(name)))
+  decltype(&::name) name =           \
+      reinterpret_cast<decltype(&::name)>(library.find(TENON_DETAIL_QUOTE(name)))
 // NOLINTEND(bugprone-macro-parentheses)
 // A second step, because some headers rename a function to a later version of itself.
-#define TENON_QUOTE(name) #name
+#define TENON_DETAIL_QUOTE(name) #name
 
 }  // namespace tenon::plugin

@@ -25,10 +25,20 @@
 #include "tenon/plugin/pack_source.h"
 #include "tenon/plugin/scalar_source.h"
 
-namespace tenon::plugin {
+namespace tenon::plugin::detail {
 
 inline std::span<const TenonLoopInstruction> instructions_of(const TenonLoopProgram& program) {
   return {program.instructions, static_cast<size_t>(program.num_instructions)};
+}
+
+// A later host may have others.
+inline bool is_known(const TenonLoopInstruction& instruction) {
+  const int64_t by = instruction.immediate;
+  if (instruction.op == TENON_LOOP_REDUCE)
+    return by == TENON_LOOP_ADD || by == TENON_LOOP_MUL || by == TENON_LOOP_MIN ||
+           by == TENON_LOOP_MAX;
+  return instruction.op <= TENON_LOOP_WINDOW ||
+         (instruction.op > TENON_LOOP_BEFORE_ARITHMETIC && instruction.op <= TENON_LOOP_SELECT);
 }
 
 // The first of the loops that a team walks along.
@@ -475,4 +485,4 @@ class LoopPrinter {
   Indices packed_;      // the loads and stores that the open pass makes by packs
 };
 
-}  // namespace tenon::plugin
+}  // namespace tenon::plugin::detail

@@ -101,7 +101,9 @@ class LoopSource {
   // a kernel has arguments for. The types are bool, the integers of 8 to 64 bits, and the floats of
   // 16 to 64.
   static void accept(const Call& call, const LoopTarget& target) {
-    for (const TenonLoopInstruction& instruction : instructions_of(*call.node().loop)) {
+    for (const TenonLoopInstruction& instruction : detail::instructions_of(*call.node().loop)) {
+      if (!detail::is_known(instruction))
+        decline("the loop program has an instruction that is too new");
       (void)SourceType::of(instruction.dtype);
       if (instruction.dtype == TENON_DT_DOUBLE && !target.has_double)
         decline("the device has no float64");
@@ -115,8 +117,8 @@ class LoopSource {
 
   LoopSource(const Call& call, const LoopTarget& target) : target_(target) {
     const TenonLoopProgram& program = *call.node().loop;
-    const LoopPrinter printer(program, target.dialect, target.group_size, target.points_per_item,
-                              target.held_packs);
+    const detail::LoopPrinter printer(program, target.dialect, target.group_size,
+                                      target.points_per_item, target.held_packs);
     has_packs_ = printer.has_packs();
     can_hold_rows_ = printer.can_hold_rows();
     params_.assign(printer.used_params().begin(), printer.used_params().end());
@@ -155,7 +157,7 @@ class LoopSource {
     int64_t rows = 1;
     int64_t length = 1;
     for (int loop = 0; loop < program.rank; ++loop)
-      (loop < first_inner_loop(program) ? rows : length) *= params[program.extents[loop]];
+      (loop < detail::first_inner_loop(program) ? rows : length) *= params[program.extents[loop]];
 
     const int64_t lanes = program.row_rank > 0 ? lanes_of_row(rows, length)
                                                : lanes_for(length, target_.points_per_item);
@@ -220,7 +222,7 @@ class LoopSource {
   void declare_operands(const TenonLoopProgram& program, Header& header) {
     std::map<int64_t, std::string> inputs;
     std::map<int64_t, std::string> outputs;
-    for (const TenonLoopInstruction& instruction : instructions_of(program)) {
+    for (const TenonLoopInstruction& instruction : detail::instructions_of(program)) {
       const std::string type(SourceType::of(instruction.dtype).name);
       if (instruction.op == TENON_LOOP_LOAD) inputs[instruction.immediate] = "const " + type;
       if (instruction.op == TENON_LOOP_STORE || instruction.op == TENON_LOOP_STORE_ROW)

@@ -9,7 +9,7 @@
 #include "tenon/plugin/dialect.h"
 #include "tenon/plugin/scalar_source.h"
 
-namespace tenon::plugin {
+namespace tenon::plugin::detail {
 
 // For a type T there are T_pack, whose elements are `at`, and load_T and store_T. Those move the
 // first `count` elements, one by one if they are fewer than four or their position is not aligned.
@@ -58,4 +58,4 @@ $cvoid store_$a($d$a* to, i64 first, int count, $a_pack pack) {
   std::map<std::string_view, int> alignments_;  // by type
 };
 
-}  // namespace tenon::plugin
+}  // namespace tenon::plugin::detail

@@ -21,7 +21,7 @@
 #include "tenon/plugin.h"
 #include "tenon/plugin/call.h"
 #include "tenon/plugin/error.h"
-#include "tenon/plugin/sizes.h"
+#include "tenon/plugin/struct_size.h"
 
 namespace tenon::plugin {
 
@@ -38,13 +38,14 @@ struct GeneratedCode {
   std::string_view bytes;
 };
 
-// A kernel with state. The constructor is the `prepare` stage; the object outlives its launches.
-// It may also have `uint64_t copied_inputs() const`, `GeneratedCode generated_code() const`, and
-// the pair `uint64_t restorable_inputs() const` and `void restore(int input, void* values) const`.
+// A kernel with a `bind`. The object outlives its launches. These members are optional:
+//   static void accept(const Call&)
+//   a constructor from a Call, which is the `prepare` stage
+//   uint64_t copied_inputs() const
+//   GeneratedCode generated_code() const
+//   uint64_t restorable_inputs() const, with void restore(int input, void* values) const
 template <typename T>
 concept Kernel = requires(const T& kernel, const Call& call) {
-  T::accept(call);
-  T(call);
   Launch(kernel.bind(call));
 };
 
@@ -87,7 +88,7 @@ class Registrar {
 
   template <Kernel T>
   void add_kernel(TenonKernel kernel) {
-    kernel.accept = stage<T::accept>;
+    if constexpr (requires { &T::accept; }) kernel.accept = stage<T::accept>;
     kernel.prepare = prepare<T>;
     kernel.bind = bind<T>;
     kernel.run = stage<launch>;
@@ -119,7 +120,12 @@ class Registrar {
   static TenonCode prepare(const TenonCall* call, TenonPrepared* result, TenonError* error) {
     return guard(error, [&] {
       TenonPrepared prepared = adopt(result);
-      auto kernel = std::make_unique<T>(Call(call));
+      std::unique_ptr<T> kernel;
+      if constexpr (std::is_constructible_v<T, const Call&>) {
+        kernel = std::make_unique<T>(Call(call));
+      } else {
+        kernel = std::make_unique<T>();
+      }
       if constexpr (requires { kernel->copied_inputs(); }) {
         prepared.copied_inputs = kernel->copied_inputs();
       }

@@ -1,8 +1,7 @@
 // Interpolate: weighted sums of rows, on which resizing and sampling are built.
-#include "plugins/cpu/image.h"
-
 #include <algorithm>
 
+#include "plugins/cpu/kernels.h"
 #include "plugins/cpu/threads.h"
 
 namespace tenon::cpu {
@@ -30,10 +29,8 @@ class Interpolation {
   }
 
   void run(int threads) const {
-    if (outer_ * inner_ == 0) return;
-    for (const int64_t index : std::span(indices_, taps_ * points_)) {
-      if (index < -size_ || index >= size_) plugin::fail_index(index, size_);
-    }
+    for (const int64_t index : std::span(indices_, taps_ * points_))
+      plugin::checked_index(index, size_);
     if (outer_ * points_ * inner_ * taps_ < kMinParallelWork) threads = 1;
     parallel_for(threads, outer_ * points_, [&](int /*thread*/, int64_t begin, int64_t end) {
       while (begin < end) {
@@ -101,13 +98,11 @@ void interpolate(const Call& call) { Interpolation(call).run(thread_count(call))
 
 }  // namespace
 
-void add_image_kernels(Registrar& registrar) {
+void add_interpolation_kernel(Registrar& registrar) {
   registrar.add_function<interpolate>({.op = "Interpolate",
                                        .name = "weighted_rows",
                                        .dtype = TENON_DT_FLOAT,
                                        .flags = TENON_KERNEL_EMPTY_INPUTS});
-  add_box_kernel(registrar);
-  add_fourier_kernels(registrar);
 }
 
 }  // namespace tenon::cpu
