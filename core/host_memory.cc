@@ -12,6 +12,9 @@
 namespace tenon {
 namespace {
 
+// About what a tensor takes besides its elements, of which it may have none.
+constexpr size_t kSmallestCharge = 256;
+
 constinit MemoryCounter host_counter;
 
 int storage_bits(DType dtype) {
@@ -33,7 +36,7 @@ MemoryCounter& host_memory_counter() { return host_counter; }
 
 // Aligned by hand: aligned_alloc has no per-thread cache, and small tensors feel that.
 HostMemory::HostMemory(size_t size)
-    : charge_(size),
+    : charge_(std::max(size, kSmallestCharge)),
       unaligned_(size >= kLargeBlock ? take_large_block(size)
                                      : ::operator new(size + kHostAlignment, std::nothrow),
                  Free{size}) {

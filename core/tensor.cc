@@ -67,12 +67,14 @@ StatusOr<Tensor> Tensor::from_bytes(DType dtype, Ints shape, std::span<const std
 StatusOr<Tensor> Tensor::from_strings(Ints shape, const std::vector<std::string_view>& values) {
   return catching([&] {
     Tensor tensor = with_room_for(DType::string, std::move(shape), values.size());
-    const auto text = std::make_shared<std::string>();
-    for (const std::string_view value : values) text->append(value);
-    const char* next = text->data();
+    size_t size = 0;
+    for (const std::string_view value : values) size += value.size();
+    const Block text = allocate_host(size);
+    auto* next = static_cast<char*>(text.get());
     auto* element = static_cast<TenonString*>(tensor.data());
     for (const std::string_view value : values) {
-      *element++ = {std::exchange(next, next + value.size()), value.size()};
+      *element++ = {next, value.size()};
+      next += value.copy(next, value.size());
     }
     tensor.storage_->owner = text;
     return tensor;

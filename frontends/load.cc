@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "core/error.h"
+#include "core/fork_guard.h"
 #include "core/graph/source.h"
 #include "core/graph/text.h"
 #include "core/memory_budget.h"
@@ -73,6 +74,7 @@ std::shared_ptr<const Source> read_source(const std::string& path, const ModelPa
 
 StatusOr<Model> load(const std::string& path, ModelOptions options, const ModelPart& part) {
   return catching_in(path, [&] {
+    const ForkGuard guard;
     const LoadScope loading(options.memory_limit);
     if (const auto folder = saved_model_folder(path))
       return create_model(tensorflow::import_saved_model(*folder, part), std::move(options));
@@ -84,6 +86,7 @@ StatusOr<Model> load(const std::string& path, ModelOptions options, const ModelP
 StatusOr<Model> load(std::span<const std::byte> bytes, ModelOptions options,
                      const std::string& folder, const ModelPart& part) {
   return catching([&] {
+    const ForkGuard guard;
     const LoadScope loading(options.memory_limit);
     const std::string_view contents(reinterpret_cast<const char*>(bytes.data()), bytes.size());
     WeightLoans loans;
@@ -95,6 +98,7 @@ StatusOr<Model> load(std::span<const std::byte> bytes, ModelOptions options,
 
 StatusOr<Signature> inspect(const std::string& path, const ModelPart& part) {
   return catching_in(path, [&] {
+    const ForkGuard guard;
     const LoadScope loading;
     if (const auto folder = saved_model_folder(path))
       return tensorflow::inspect_saved_model(*folder, part);

@@ -25,7 +25,7 @@ bool is_within(const fs::path& file, const fs::path& folder) {
 
 fs::path ModelFolder::folder() const {
   if (model_.empty()) invalid("the model came from memory, so name the folder that has its data");
-  return followed(model_.has_parent_path() ? model_.parent_path() : ".");
+  return followed(model_.parent_path());
 }
 
 fs::path ModelFolder::file_at(const std::string& relative_path) const {

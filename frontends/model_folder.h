@@ -10,7 +10,8 @@ class ModelFolder {
  public:
   // The path of a model's file, or of a folder with a '/' at its end. It is empty for a model that
   // came from memory alone, which may then name nothing.
-  explicit ModelFolder(std::filesystem::path model) : model_(std::move(model)) {}
+  explicit ModelFolder(const std::filesystem::path& model)
+      : model_(model.empty() ? model : std::filesystem::absolute(model)) {}
 
   // Both give the file with links followed, and throw if that is outside.
   std::filesystem::path file_at(const std::string& relative_path) const;

@@ -156,7 +156,9 @@ bool any_applies(Graph& graph, const Rules& rules) {
   };
   try {
     return search();
-  } catch (const Error&) {
+  } catch (const Error& error) {
+    if (error.code() == StatusCode::kCancelled || error.code() == StatusCode::kDeadlineExceeded)
+      throw;
     return true;  // `rewrite` will say at which node
   }
 }

@@ -9,6 +9,20 @@
 #include "core/sequence.h"
 
 namespace tenon {
+namespace {
+
+// The caches keep to caps of their own, so they can fill a model's memory limit.
+template <typename Run>
+auto making_room(Runner& runner, const Run& run) {
+  try {
+    return run();
+  } catch (const Error& error) {
+    if (error.code() != StatusCode::kResourceExhausted || !runner.forget_programs()) throw;
+  }
+  return run();
+}
+
+}  // namespace
 
 StatusOr<Model> Model::create(std::shared_ptr<const Source> source, ModelOptions options) {
   return catching([&] {
@@ -41,8 +55,9 @@ StatusOr<std::vector<Tensor>> Model::run_in_order(std::span<const Tensor> inputs
   return catching([&] {
     const BudgetScope counted(budget_, BudgetScope::kForThisRun);
     const bool on_device = where == Outputs::kOnDevice;
-    std::vector<Tensor> results =
-        runner_->run(inputs, {.targets = targets, .keeps_outputs = on_device});
+    std::vector<Tensor> results = making_room(*runner_, [&] {
+      return runner_->run(inputs, {.targets = targets, .keeps_outputs = on_device});
+    });
     for (Tensor& result : results) {
       if (result.dtype() == DType::variant) result = detached(result, on_device);
     }
@@ -51,8 +66,12 @@ StatusOr<std::vector<Tensor>> Model::run_in_order(std::span<const Tensor> inputs
 }
 
 void Model::release_memory() const {
-  runner_->release_memory();
-  trim_host_memory();
+  // After a bad fork nothing runs, so nothing is lost.
+  catching([&] {
+    const ForkGuard guard;
+    runner_->release_memory();
+    trim_host_memory();
+  }).IgnoreError();
 }
 
 StatusOr<std::vector<StepInfo>> Model::explain() const {

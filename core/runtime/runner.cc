@@ -258,6 +258,14 @@ void Runner::release_memory() {
   forget_bindings();
 }
 
+bool Runner::forget_programs() {
+  const bool had_any = !programs_.items().empty() || !caches_->instances.items().empty();
+  programs_.clear();
+  caches_->instances.clear();
+  if (had_any) release_memory();
+  return had_any;
+}
+
 void Runner::forget_bindings() {
   if (general_) general_->forget_bindings();
   for (const auto& program : programs_.items()) program->forget_bindings();

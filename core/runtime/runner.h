@@ -57,6 +57,8 @@ class Runner {
                                  Profile* profile, Sequel* sequel);
 
   void release_memory();
+  // Also drops what was made for particular shapes or guaranteed inputs. False if there was none.
+  bool forget_programs();
   // The part of that which is this runner's own.
   void forget_bindings();
 

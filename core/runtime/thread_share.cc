@@ -47,6 +47,10 @@ ThreadShare::ThreadShare(ThreadUse& use, std::span<const Tensor> inputs, Setting
   if (cap == 0) return;
   const int most = use.available > 0 ? use.available : cap;
   const int wanted = settings.threads > 0 ? std::min(settings.threads, most) : most;
+  if (use.available == 0) {
+    settings.threads = wanted;
+    return;
+  }
   const bool is_alone =
       use.available > 1 && wanted > 1 && !settings.deterministic && is_better_alone(inputs);
   change_load([&](Load load) {
@@ -57,7 +61,7 @@ ThreadShare::ThreadShare(ThreadUse& use, std::span<const Tensor> inputs, Setting
     threads_ = is_alone ? 1 : std::clamp(share, 1, wanted);
     return Load{load.runs + 1, load.threads + threads_};
   });
-  if (threads_ < wanted || use.available == 0) settings.threads = threads_;
+  if (threads_ < wanted) settings.threads = threads_;
 }
 
 ThreadShare::~ThreadShare() {

@@ -10,6 +10,7 @@
 #include "core/elements.h"
 #include "core/error.h"
 #include "core/graph/quote.h"
+#include "core/memory_budget.h"
 #include "core/runtime/stateful_source.h"
 #include "frontends/cli/commands.h"
 #include "frontends/cli/compare/search.h"
@@ -257,7 +258,10 @@ void compare_devices(const Arguments& arguments) {
                              .jit_compile = false};
   Report report{.against = unwrap(find_device(arguments.against)).name};
   check(catching_in(arguments.model, [&] {
-    const std::shared_ptr<const Source> source = read_source(arguments.model, arguments.part);
+    const std::shared_ptr<const Source> source = [&] {
+      const LoadScope reading(tested.memory_limit);
+      return read_source(arguments.model, arguments.part);
+    }();
     if (with_state(*source) != nullptr)
       unimplemented("the model assigns variables, so its runs cannot be repeated for comparison");
     const Model model = unwrap(Model::create(source, tested));

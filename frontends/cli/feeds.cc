@@ -7,6 +7,7 @@
 #include "absl/strings/str_split.h"
 #include "core/elements.h"
 #include "core/error.h"
+#include "core/memory_budget.h"
 #include "core/runtime/inputs.h"
 
 namespace tenon::cli {
@@ -68,6 +69,7 @@ std::pair<std::string, Ints> parse_shape(const std::string& text) {
 }
 
 NamedTensors read_feeds(const Arguments& arguments, const Model& model) {
+  const LoadScope reading(arguments.options.memory_limit);
   NamedTensors feeds;
   for (const std::string& file : arguments.input_files) {
     for (const auto& [name, tensor] : unwrap(read_tensors(file))) feeds[name] = tensor;

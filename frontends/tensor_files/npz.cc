@@ -46,6 +46,7 @@ std::string read_entry(zip_t* archive, zip_uint64_t index) {
   std::string chunk(size_t{1} << 16, '\0');
   while (const zip_int64_t count = zip_fread(file.get(), chunk.data(), chunk.size())) {
     if (count < 0) fail(StatusCode::kDataLoss, zip_file_strerror(file.get()));
+    stop_if_cancelled();
     contents.append(chunk, 0, count);
     if (contents.size() > facts.size)
       fail(StatusCode::kDataLoss, "it is longer than the archive says");

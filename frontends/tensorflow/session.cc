@@ -3,6 +3,7 @@
 #include <mutex>
 #include <optional>
 
+#include "core/fork_guard.h"
 #include "core/runtime/lru_cache.h"
 #include "frontends/tensorflow/part_source.h"
 #include "frontends/tensorflow/restorer.h"
@@ -123,6 +124,7 @@ void Session::extend(std::shared_ptr<const GraphDef> graph) { impl_->extend(std:
 
 std::vector<Tensor> Session::run(const Strings& feeds, const std::vector<Tensor>& values,
                                  const Strings& fetches, const Strings& targets) {
+  const ForkGuard guard;
   return unwrap(impl_->model_for(feeds, values, fetches, targets).run_in_order(values));
 }
 

@@ -72,6 +72,16 @@ class Table final : public Resource {
     is_filled_ = true;
   }
 
+  // Each trace meets the node again, when its file may be gone.
+  template <typename Read>
+  void fill_once(const std::string& source, const Read& read) {
+    const std::lock_guard lock(source_mutex_);
+    if (source == source_) return;
+    const auto [keys, values] = read();
+    fill(keys, values);
+    source_ = source;
+  }
+
   Contents read() {
     const std::lock_guard lock(mutex_);
     if (!is_filled_ && !is_mutable_)
@@ -97,6 +107,8 @@ class Table final : public Resource {
     return entries;
   }
 
+  std::mutex source_mutex_;
+  std::string source_;
   std::mutex mutex_;
   Contents contents_;
   const DType key_type_;
@@ -126,16 +138,21 @@ Results import_fill_from_file(TfNode& node) {
   const Tensor path = node.constant(1);
   if (path.dtype() != DType::string || path.rank() != 0)
     invalid("the name of the file must be one string, not ", type_string(path));
-  std::string file(path.strings()[0]);
-  if (const auto& folder = node.scope().context()->resources->folder; folder && !file.empty())
-    with_context([&] { return file; }, [&] { folder->expect_inside(file); });
-  const auto [keys, values] =
-      read_vocabulary(file, {.key = {node.required<int64_t>("key_index"), table->key_type()},
-                             .value = {node.required<int64_t>("value_index"), table->value_type()},
-                             .delimiter = node.text("delimiter", "\t"),
-                             .size = node.integer("vocab_size", -1),
-                             .offset = node.integer("offset", 0)});
-  table->fill(keys, values);
+  const std::string file(path.strings()[0]);
+  const VocabularyFormat format{
+      .key = {node.required<int64_t>("key_index"), table->key_type()},
+      .value = {node.required<int64_t>("value_index"), table->value_type()},
+      .delimiter = node.text("delimiter", "\t"),
+      .size = node.integer("vocab_size", -1),
+      .offset = node.integer("offset", 0)};
+  const std::string source =
+      cat(join(Ints{format.key.index, format.value.index, format.size, format.offset}),
+          format.delimiter, file);
+  table->fill_once(source, [&] {
+    if (const auto& folder = node.scope().context()->resources->folder; folder && !file.empty())
+      with_context([&] { return file; }, [&] { folder->expect_inside(file); });
+    return read_vocabulary(file, format);
+  });
   return {};
 }
 

@@ -199,6 +199,12 @@ def refusal_of_input(tenon, option):
     return tenon.call("run", tenon.save(NEG), option).stderr
 
 
+def test_input_files_count_against_the_memory_limit(tenon):
+    np.savez_compressed(tenon.folder / "x.npz", x=np.zeros(1 << 20, "f4"))
+    result = tenon.call("run", tenon.save(NEG), "--inputs=x.npz", "--memory-limit", "1MB")
+    assert "over the limit of 1000000;" in result.stderr
+
+
 def test_long_headers(tenon):
     header = b"{'descr': '<f4', 'fortran_order': False, 'shape': (2,)}".ljust((1 << 20) + 1)
     npy = b"\x93NUMPY\2\0" + struct.pack("<I", len(header)) + header + bytes(8)

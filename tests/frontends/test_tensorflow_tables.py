@@ -98,6 +98,15 @@ def test_a_vocabulary_must_be_in_the_models_folder(tmp_path):
             tenon.load(source).run({"x": WORDS})
 
 
+def test_a_vocabulary_is_read_once(tmp_path):
+    (tmp_path / "graph.pb").write_bytes(graph_for(tmp_path, "a\nb\n", {}, WORDS, -1))
+    model = tenon.load(tmp_path / "graph.pb")
+    (first,) = model.run({"x": np.array(["b"], object)}).values()
+    (tmp_path / "words.txt").unlink()
+    (of_another_rank,) = model.run({"x": np.array([["b"]], object)}).values()
+    assert (first.tolist(), of_another_rank.tolist()) == ([1], [[1]])
+
+
 @pytest.mark.parametrize(
     ("keys", "order", "cause"),
     [("x", "", "must be a constant"), ("ids", "^before", "cannot change once it has been used")],

@@ -62,6 +62,32 @@ def test_a_loop_cannot_stack_past_the_limit():
         load(ENDLESS, memory_limit=MIB).run(FOREVER)
 
 
+def test_a_loop_cannot_gather_empty_tensors_without_end():
+    graph = """(float[0] x, int64 count) => (seq(float[0]) all) <bool go = {1}> {
+        none = SequenceEmpty()
+        all = Loop(count, go, none) <body = body (int64 i, bool c, seq(float[0]) a)
+            => (bool d, seq(float[0]) b) { d = Identity(c)  t = Neg(x)  b = SequenceInsert(a, t) }>
+    }"""
+    with pytest.raises(errors.ResourceExhaustedError):
+        load(graph, memory_limit=MIB).run(FOREVER | {"x": floats()}, timeout=60)
+
+
+def test_the_text_of_strings_counts():
+    graph = "(int64[1] shape) => (string[] y) { y = Expand(text, shape) }"
+    model = load(graph, {"text": np.array(["a" * 100_000], object)}, memory_limit=MIB)
+    with pytest.raises(errors.ResourceExhaustedError):
+        model.run([np.array([100])])
+    assert model.run([np.array([2])])["y"].shape == (2,)
+
+
+def test_cached_work_makes_room_for_new_work():
+    graph = "(float[1, 512] x, float[512, 512] w) => (float[1, 512] y) { y = MatMul(x, w) }"
+    model = load(graph, device="CPU", const_inputs=["w"], memory_limit=4 * MIB)
+    weights = [np.full((512, 512), i, "f4") for i in range(12)]
+    for i, w in enumerate(weights):
+        assert (model.run([np.ones((1, 512), "f4"), w])["y"] == 512 * i).all()
+
+
 @pytest.mark.parametrize("device", ["CPU", "REFERENCE"])
 def test_a_deadline_ends_a_loop(device):
     model = load(ENDLESS, device=device)
