@@ -11,6 +11,7 @@ namespace tenon::cpu {
 namespace {
 
 constexpr int64_t kMinParallelProducts = 1 << 17;
+constexpr int64_t kMinParallelBytes = 1 << 16;
 
 void copy_rows(const void* from, int64_t from_stride, void* to, int64_t to_stride,
                const TilePlace& tile, int64_t width) {
@@ -23,7 +24,7 @@ void copy_rows(const void* from, int64_t from_stride, void* to, int64_t to_strid
 }  // namespace
 
 int packing_threads(const Call& call, int64_t bytes) {
-  return bytes < kMinParallelElements ? 1 : thread_count(call);
+  return bytes < kMinParallelBytes ? 1 : thread_count(call);
 }
 
 Activation clamp_of(const Call& call) {

@@ -206,8 +206,8 @@ class LoopSource {
   }
 
   int64_t lanes_of_row(int64_t rows, int64_t length) const {
-    if (can_hold_rows_ && length % PackSource::kSize == 0)
-      return lanes_for(length, int64_t{PackSource::kSize} * target_.held_packs);
+    if (can_hold_rows_ && length % detail::PackSource::kSize == 0)
+      return lanes_for(length, int64_t{detail::PackSource::kSize} * target_.held_packs);
     const int64_t most = lanes_for(length, target_.points_per_item);
     if (has_packs_) return most;
     return std::min(most, lanes_for(target_.items_to_fill, std::max<int64_t>(rows, 1)));
