@@ -34,7 +34,7 @@ tenon_describe_abseil(abseil)
 
 include(CMakePackageConfigHelpers)
 configure_file(TenonConfig.cmake.in TenonConfig.cmake @ONLY)
-write_basic_package_version_file(TenonConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(TenonConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES
   TenonAbseil.cmake
   "${CMAKE_CURRENT_BINARY_DIR}/TenonConfig.cmake"

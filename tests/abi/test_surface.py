@@ -1,14 +1,17 @@
-"""The ops, the APIs and the command against their record. docs/plugin_abi.md has the rules."""
+"""The ops, the APIs and the command against their record. docs/compatibility.md has the rules."""
 
 import inspect
+import pickle
 
 import pytest
+from support.abi import FROZEN
 from support.surface import PARTS, breaks, function_facts, parse, recorded
 
 SAMPLES = {
     "ops": ("Gather.axis", "int = 0"),
     "python": ("tenon.matmul(transpose_b)", "position 3"),
     "cpp": ("model.h ModelOptions::device", "position 0"),
+    "kit": ("registrar.h Launch::run", "position 0"),
     "cli": ("tenon run --device", "takes a value"),
 }
 
@@ -52,3 +55,10 @@ def test_a_function_may_only_accept_more(function, problem):
 def test_an_op_grows_only_with_its_revision(text, is_allowed):
     old = parse("A: revision 2, attributes 1\nA.x: int = 0")
     assert (breaks(old, parse(text)) == []) == is_allowed
+
+
+def test_what_the_first_release_stored_still_loads():
+    """A model in graph text that doubles its input, a tensor and a type."""
+    model, tensor, dtype = pickle.loads((FROZEN / "stored.pickle").read_bytes())
+    assert (model.device, dtype.name) == ("REFERENCE:0", "bfloat16")
+    assert model.run([tensor.numpy()])["output_0"].tolist() == [2, 4]

@@ -50,7 +50,7 @@ def test_the_umbrella_header_has_the_whole_api(prefix):
     assert set(included) == {header.name for header in folder.glob("*.h")} - apart
 
 
-def test_another_minor_version_is_not_found(prefix):
+def test_an_older_release_than_is_asked_for_is_not_found(prefix):
     major, minor, _ = map(int, VERSION.split("."))
     later = f"find_package(Tenon {major}.{minor + 1} REQUIRED)"
     folder = packages.write_application("later_minor", later)

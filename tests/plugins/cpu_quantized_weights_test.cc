@@ -74,7 +74,7 @@ Ints restored(const char* op, const std::map<int, Constant>& constants,
   std::vector<TenonAttr> attrs;
   attrs.reserve(attributes.size());
   for (const auto& [name, value] : attributes)
-    attrs.push_back({.name = name.c_str(), .count = 1, .values = &value});
+    attrs.push_back({.name = name.c_str(), .type = TENON_ATTR_INT, .count = 1, .values = &value});
   const TenonNode node = {.struct_size = sizeof node,
                           .op = op,
                           .inputs = inputs.data(),

@@ -1,6 +1,6 @@
 """The ops, the APIs and the command as lines of `name: facts`, and their record in frozen/v1.
 
-Run as a module, it rewrites the record. docs/plugin_abi.md says when.
+Run as a module, it rewrites the record. docs/compatibility.md says when.
 """
 
 import ast
