@@ -99,7 +99,9 @@ def test_a_vocabulary_must_be_in_the_models_folder(tmp_path):
 
 
 def test_a_vocabulary_is_read_once(tmp_path):
-    (tmp_path / "graph.pb").write_bytes(graph_for(tmp_path, "a\nb\n", {}, WORDS, -1))
+    graph = graph_for(tmp_path, "a\nb\n", {}, WORDS, -1)
+    of_any_rank = node("x", "Placeholder", dtype=WORDS)
+    (tmp_path / "graph.pb").write_bytes(graph.replace(placeholder("x", WORDS, False), of_any_rank))
     model = tenon.load(tmp_path / "graph.pb")
     (first,) = model.run({"x": np.array(["b"], object)}).values()
     (tmp_path / "words.txt").unlink()

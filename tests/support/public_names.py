@@ -64,7 +64,7 @@ def declared_in(header):
 
 def struct_members(header):
     """The data members of each struct, in order."""
-    member = re.compile(r"^  [^(=\n]* (\w+)(?: = .*)?; *$", re.MULTILINE)
+    member = re.compile(r"^  (?:std::function<.*>|[^(=\n]*) (\w+)(?: = .*)?; *$", re.MULTILINE)
     types = CPP_TYPE.findall(public_text(header))
     return {name: member.findall(body) for kind, name, body in types if kind == "struct"}
 
