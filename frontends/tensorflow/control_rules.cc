@@ -87,7 +87,7 @@ class Branches {
       if (routine->results.size() != routines_[0]->results.size())
         invalid("the branches differ in their number of results");
     }
-    arguments_ = n.inputs(1);
+    arguments_ = n.any_inputs(1);
     append(arguments_, passage_.pack(n.scope().state()));
   }
 
@@ -197,7 +197,7 @@ struct Turn {
 
 Results import_while(TfNode& n) {
   ignore_declarations(n);
-  Values variables = n.inputs();
+  Values variables = n.any_inputs();
   std::vector<bool> is_handle;
   for (const Value value : variables) {
     const auto variable = std::dynamic_pointer_cast<Variable>(resource_in(value));
@@ -240,7 +240,7 @@ Results import_switch(TfNode& n) {
 
 Results import_merge(TfNode& n) {
   n.ignore("T");
-  const Values inputs = n.inputs();
+  const Values inputs = n.any_inputs();
   const auto live = std::ranges::find_if(inputs, &Value::operator bool);
   if (live == inputs.end()) invalid("it has no input");
   return Values{*live, n.graph().add_sizes({DType::int32, {}}, {live - inputs.begin()})};

@@ -19,7 +19,7 @@ Results import_placeholder(TfNode& /*n*/) { invalid("it is needed, but is not fe
 // The linker gives it the value that is fed as a second input.
 Results import_placeholder_with_default(TfNode& n) {
   n.ignore("shape");
-  const Values inputs = n.inputs();
+  const Values inputs = n.any_inputs();
   return inputs.size() > 1 && inputs[1] ? inputs[1] : n.input(0);
 }
 
@@ -27,13 +27,13 @@ Results import_call(TfNode& n) {
   for (const char* name : {"f", "Tin", "Tout", "config", "config_proto", "executor_type"})
     n.ignore(name);
   Scope inner(n.graph(), n.scope().context(), n.scope().state(), n.key("/"));
-  return inner.run(*n.step().callee("f"), n.inputs());
+  return inner.run(*n.step().callee("f"), n.any_inputs());
 }
 
 Results import_assert(TfNode& n) {
   if (n.input(0).rank() != 0)
     invalid("expected bool[] for the condition, got ", to_string(n.input(0).type()));
-  add_assert(n.input(0), "assertion failed:", n.inputs(1), n.integer("summarize", 3));
+  add_assert(n.input(0), "assertion failed:", n.any_inputs(1), n.integer("summarize", 3));
   return {};
 }
 
@@ -54,7 +54,7 @@ RuleTable graph_rules() {
       {"Const", [](TfNode& n) { return n.graph().add_constant(n.required<Tensor>("value")); }},
       {"GuaranteeConst", [](TfNode& n) { return guarantee_const(n.input(0)); }},
       {"Identity", import_identity},
-      {"IdentityN", [](TfNode& n) { return n.inputs(); }},
+      {"IdentityN", [](TfNode& n) { return n.any_inputs(); }},
       {"LoopCond", import_identity},
       {"NextIteration", import_identity},
       {"NoOp", [](TfNode& /*n*/) { return Results(); }},

@@ -55,7 +55,7 @@ Value import_add(TfNode& node) {
 
 Value import_add_n(TfNode& node) {
   Value sum = widened(node.input(0));
-  for (const Value term : node.inputs(1)) {
+  for (const Value term : node.any_inputs(1)) {
     expect_shape(term, "a term", sum.shape());
     sum = sum + widened(term);
   }

@@ -71,7 +71,7 @@ Value import_to_tensor(TfNode& node) {
   Graph& graph = node.graph();
   const Value values = node.input(1);
   const Value fill = node.input(2);
-  Values parts = node.inputs(3);
+  Values parts = node.any_inputs(3);
   auto kinds = node.required<Strings>("row_partition_types");
   node.ignore("num_row_partition_tensors");
   expect_rank_at_least(values, 1);

@@ -32,8 +32,8 @@ Value TfNode::input(size_t index) {
 }
 
 Values TfNode::inputs(size_t begin, std::optional<size_t> end) {
-  Values values;
-  for (size_t i = begin; i < end.value_or(inputs_.size()); ++i) values.push_back(input(i));
+  Values values = {input(begin)};
+  for (size_t i = begin + 1; i < end.value_or(inputs_.size()); ++i) values.push_back(input(i));
   return values;
 }
 

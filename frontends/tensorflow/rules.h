@@ -49,8 +49,10 @@ class TfNode {
 
   // Throws if there is no such input.
   Value input(size_t index);
-  // Those from `begin` up to `end`, or to the last.
+  // Those from `begin` up to `end`, or to the last. There must be at least one.
   Values inputs(size_t begin = 0, std::optional<size_t> end = std::nullopt);
+  // For a list that may be empty.
+  Values any_inputs(size_t begin = 0) { return begin < inputs_.size() ? inputs(begin) : Values(); }
   // The elements of an integer input, as dimensions.
   Shape sizes(size_t index);
   // The same where the values must be known now, such as axes.

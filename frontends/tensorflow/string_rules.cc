@@ -57,7 +57,7 @@ Values import_split(TfNode& node) {
 }
 
 Value import_join(TfNode& node) {
-  const Values parts = node.inputs();
+  const Values parts = node.any_inputs();
   if (parts.empty()) return text_constant(node.graph(), "");
   const Value model = *std::ranges::max_element(parts, {}, &Value::rank);
   for (const Value part : parts) {

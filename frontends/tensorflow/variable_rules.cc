@@ -29,7 +29,7 @@ Results import_shape(TfNode& n) {
 // The result of another op, which takes the variable's value in place of its handle, the node's
 // other inputs and then `more`.
 Value on_value(TfNode& n, NodeDef def, const Values& more = {}) {
-  Values inputs = n.inputs(1);
+  Values inputs = n.any_inputs(1);
   inputs.insert(inputs.begin(), read(n));
   inputs.insert(inputs.end(), more.begin(), more.end());
   def.name = n.def().name;

@@ -54,3 +54,13 @@ def test_a_bad_graph(make, cause, tenon):
     path = tenon.folder / "graph.pb"
     path.write_bytes(make())
     assert cause in tenon.refusal(path)
+
+
+@pytest.mark.parametrize(
+    ("op", "inputs"),
+    [("Tanh", []), ("LogicalNot", []), ("Range", []), ("Substr", ["x"]), ("Concat", ["x"])],
+)
+def test_a_node_without_its_operands(op, inputs, tenon):
+    path = tenon.folder / "graph.pb"
+    path.write_bytes(graph_def([node("y", op, inputs)]))
+    assert tenon.refusal(path).startswith("error: INVALID_ARGUMENT")
