@@ -138,7 +138,7 @@ Results import_fill_from_file(TfNode& node) {
   const Tensor path = node.constant(1);
   if (path.dtype() != DType::string || path.rank() != 0)
     invalid("the name of the file must be one string, not ", type_string(path));
-  const std::string file(path.strings()[0]);
+  std::string file(path.strings()[0]);
   const VocabularyFormat format{
       .key = {node.required<int64_t>("key_index"), table->key_type()},
       .value = {node.required<int64_t>("value_index"), table->value_type()},
