@@ -36,6 +36,7 @@ tenon_add_plugin(cpu
   products/winograd.cc
   products/winograd_transforms.cc
   quantized.cc
+  quantized_amx.cc
   quantized_block_tiles.cc
   quantized_blocks.cc
   quantized_digits.cc

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <optional>
 
+#include "plugins/cpu/quantized_amx.h"
 #include "plugins/cpu/quantized_weights.h"
 
 namespace tenon::cpu {
@@ -149,8 +150,10 @@ class BoundProduct {
                 std::clamp<int64_t>(kRowBytes / row_bytes(), 30, 120)) {}
 
   std::string algorithm() const {
+    const bool uses_amx = routines_->has_vnni && is_in_fours_ && has_amx() &&
+                          std::min(tiling_.tile_rows(), divide_up(shape_.depth(), 4)) >= kAmxSize;
     return std::string(is_in_fours_ ? "8-bit" : "16-bit") + " products, " +
-           routines_->instruction_set;
+           (uses_amx ? "AMX" : routines_->instruction_set);
   }
 
   size_t scratch_size() const {

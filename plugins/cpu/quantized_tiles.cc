@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "plugins/cpu/highway_targets.h"
+#include "plugins/cpu/quantized_amx.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "plugins/cpu/quantized_tiles.cc"
@@ -221,6 +222,8 @@ void multiply_fours(const ByteRows& rows, const FoursPanel& panel, int32_t* tile
       add_four_products(hn::Set(Ints(), 0x01010101), load(weights + k * kTileColumns), sums);
     store(hn::Mul(sums, hn::Set(Ints(), -rows.zero)), first.data() + column);
   }
+  if (HWY_TARGET == HWY_AVX3 && std::min(rows.count, panel.steps) >= kAmxSize && has_amx())
+    return multiply_with_amx(rows, first.data(), panel, tile);
   // AVX2 needs more registers: for the products, the ones that add them, and a second step.
   if (kVectors > 1 && panel.is_doubled)
     return multiply_in_groups<3, (kVectors > 1)>(rows, first.data(), panel, tile);

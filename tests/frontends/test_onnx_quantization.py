@@ -129,6 +129,10 @@ def test_pairs_of_products_do_not_saturate(a, b, tenon):
     ("a_type", "b_type", "a", "b", "a_zero", "b_zero"),
     [
         (U8, I8, (2, 101, 67), (67, 83), (), ()),
+        # On both sides of AMX's 16 rows and 64 terms, and of four such blocks of rows.
+        *((U8, I8, (rows, 64), (64, 16), (), ()) for rows in (15, 16, 17, 49, 64, 65)),
+        *((I8, U8, (40, depth), (depth, 19), (), (19,)) for depth in (60, 61, 65, 128, 188, 193)),
+        (U8, I8, (250, 132), (132, 40), (), ()),
         (I8, U8, (5, 33), (33, 17), (1,), (17,)),
         (I8, I8, (3, 4, 9), (3, 9, 20), (), (20,)),
         (U8, U8, (4, 9), (2, 9, 3), (), ()),
