@@ -45,6 +45,9 @@ constexpr float kMinusInfinity = -std::numeric_limits<float>::infinity();
 HWY_INLINE Batch exp_of_negative(Batch x) {
   // 2^(n + 64) is a normal float even where the result is denormal.
   constexpr float kHigher = kRounder + 64;
+  // Here n is -191, and the bits of that power are those of 0. So a masked score does not
+  // underflow, which some processors are slow at.
+  constexpr float kLowest = -132.4F;
   static constexpr auto kSeries = [] {
     auto series = plugin::detail::kExpSeries;
     for (float& term : series) term *= 0x1p-64F;
@@ -52,7 +55,7 @@ HWY_INLINE Batch exp_of_negative(Batch x) {
   }();
   Batch whole;
   TENON_UNROLLED(i, kBatch) {
-    x[i] = at_least(x[i], all(-104));
+    x[i] = at_least(x[i], all(kLowest));
     const Vector rounded = hn::MulAdd(x[i], all(kLog2E), all(kHigher));
     const Vector n = hn::Sub(rounded, all(kHigher));
     x[i] = hn::MulAdd(n, all(-plugin::detail::kLn2Low),
@@ -160,9 +163,9 @@ void apply_mask(const AttentionBlock& block, float* scores) {
 
 // The softmax of each column of `count` scores in rows of `kVectors` vectors; with `kIsOneQuery`,
 // of all together. They are padded to whole batches. Max may drop a NaN, which still reaches every
-// weight through the sum.
+// weight through the sum. The weights add up to `total`.
 template <int kVectors, bool kIsOneQuery = false>
-void softmax(float* scores, int64_t count, bool is_safe) {
+void softmax(float* scores, int64_t count, bool is_safe, float total = 1) {
   constexpr int64_t kStep = kBatch * kLanes;
   float* const end = scores + round_up(count, kStep);
   std::fill(scores + count, end, kMinusInfinity);
@@ -200,7 +203,7 @@ void softmax(float* scores, int64_t count, bool is_safe) {
   if constexpr (kIsOneQuery) sums.fill(hn::SumOfLanes(Floats(), sums[0]));
 
   Batch shares;
-  TENON_UNROLLED(i, kBatch) shares[i] = hn::Div(all(1), sums[i % kVectors]);
+  TENON_UNROLLED(i, kBatch) shares[i] = hn::Div(all(total), sums[i % kVectors]);
   // A sum is NaN just where its weights are.
   if (!is_safe) sums.fill(all(0));
   for (float* x = scores; x < end; x += kStep) {
@@ -218,8 +221,9 @@ void fetch_rows(const float* first, int64_t stride, int64_t rows, int64_t size) 
   }
 }
 
+// With weights that are `lift` times too large until the end. False if a result is not finite.
 template <int kVectors>
-void attend_in_lanes(const AttentionBlock& block, float* scratch) {
+bool attend_lifted(const AttentionBlock& block, float lift, float* scratch) {
   constexpr int64_t kWidth = kVectors * kLanes;
   float* q = scratch;
   float* result = q + block.key_size * kWidth;
@@ -241,7 +245,7 @@ void attend_in_lanes(const AttentionBlock& block, float* scratch) {
                       .scale = block.scale});
   fetch_rows(block.result.data, block.result.stride, block.queries, block.value_size);
   apply_mask<kWidth>(block, scores);
-  softmax<kVectors>(scores, block.keys * kWidth, block.is_safe);
+  softmax<kVectors>(scores, block.keys * kWidth, block.is_safe, lift);
   if (block.zeroes_masked) replace_masked<kWidth>(block, 0, scores);
   // The values are read down their columns, so they are taken in runs that stay in the cache.
   const int64_t run = std::max(kFewestKeysInRun, kCachedFloats / (block.value_size + kWidth));
@@ -255,10 +259,23 @@ void attend_in_lanes(const AttentionBlock& block, float* scratch) {
                         .depth = std::min(run, block.keys - key),
                         .accumulates = key > 0});
   }
+  Vector zero_if_finite = all(0);
+  for (int64_t i = 0; i < block.value_size * kWidth; i += kLanes) {
+    zero_if_finite = hn::MulAdd(load(result + i), all(0), zero_if_finite);
+    store(hn::Mul(load(result + i), all(1 / lift)), result + i);
+  }
   for (int64_t query = 0; query < block.queries; ++query) {
     float* row = block.result[query];
     for (int64_t i = 0; i < block.value_size; ++i) row[i] = result[i * kWidth + query];
   }
+  return hn::AllTrue(Floats(), hn::Eq(zero_if_finite, all(0)));
+}
+
+// A sharp softmax gives denormal weights, which some processors multiply very slowly. Lifted they
+// are normal, but a sum of huge values may then overflow.
+template <int kVectors>
+void attend_in_lanes(const AttentionBlock& block, float* scratch) {
+  if (!attend_lifted<kVectors>(block, 0x1p32F, scratch)) attend_lifted<kVectors>(block, 1, scratch);
 }
 
 // The scores of one query, for `kKeys` keys from `first` on.

@@ -132,6 +132,15 @@ TEST_F(CpuAttention, NanAndInfinitiesLandAsInTheFormula) {
   }
 }
 
+TEST_F(CpuAttention, TheMeanOfHugeValuesIsFinite) {
+  std::vector<Tensor> inputs = inputs_for_one_head(40, 2, 1);
+  inputs[1] = tensor_of("float32[1, 2, 1]{0, 0}");
+  inputs[2] = tensor_of("float32[1, 2, 1]{3e38, 1e38}");
+  std::ranges::fill(inputs[3].values<float>(), 0.0F);
+  const Tensor result = run(fused(written_out), inputs);
+  for (const float mean : result.values<float>()) EXPECT_FLOAT_EQ(mean, 2e38F);
+}
+
 TEST_F(CpuAttention, WeightsAreAccurateDownToTheDenormals) {
   // The scores are 0 and x, and the result is the second one's weight.
   constexpr int64_t kQueries = 20001;
