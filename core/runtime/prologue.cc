@@ -138,14 +138,8 @@ class BlockPool : public std::enable_shared_from_this<BlockPool> {
  public:
   Block take(size_t size) {
     if (size < kMinWeightBytes) return allocate_host(size);
-    const std::lock_guard lock(mutex_);
-    Block block;
-    if (const auto found = idle_.find(size); found != idle_.end()) {
-      block = idle_.extract(found).mapped();
-    } else {
-      idle_.clear();
-      block = allocate_pages(size);
-    }
+    // Not under the lock: if the result cannot be made, its deleter is called at once.
+    Block block = idle_or_new(size);
     return {block.get(), [block, size, weak = weak_from_this()](void* /*address*/) mutable {
               if (const auto pool = weak.lock()) pool->give_back(size, block);
               block = nullptr;  // this function lives as long as any weak pointer does
@@ -153,6 +147,14 @@ class BlockPool : public std::enable_shared_from_this<BlockPool> {
   }
 
  private:
+  Block idle_or_new(size_t size) {
+    const std::lock_guard lock(mutex_);
+    if (const auto found = idle_.find(size); found != idle_.end())
+      return idle_.extract(found).mapped();
+    idle_.clear();
+    return allocate_pages(size);
+  }
+
   // A deleter calls this, so a block that there is no room to note is freed.
   void give_back(size_t size, Block block) {
     const std::lock_guard lock(mutex_);

@@ -37,11 +37,15 @@ struct Subject {
   Tensor expected;
 };
 
+auto loader_of(std::string_view graph) {
+  return [text = cat(kGraphTextMagic, " ", kGraphTextVersion, graph)](ModelOptions options) {
+    return load(std::as_bytes(std::span(text)), std::move(options));
+  };
+}
+
 // The second row of -(x w + x).
 Subject layer() {
-  return {[text = cat(kGraphTextMagic, " ", kGraphTextVersion, kLayer)](ModelOptions options) {
-            return load(std::as_bytes(std::span(text)), std::move(options));
-          },
+  return {loader_of(kLayer),
           {tensor_of("float32[2, 2]{1, 0, 1, 1}"), tensor_of("int64[1]{1}")},
           tensor_of("float32[1, 2]{-5, -7}")};
 }
@@ -111,6 +115,17 @@ INSTANTIATE_TEST_SUITE_P(On, Allocations, testing::Values("REFERENCE", "CPU", "D
 TEST_P(Allocations, EachMayFail) { sweep(layer(), GetParam(), kOneAllocation); }
 
 TEST_P(Allocations, AllMayFailFromAnyOneOn) { sweep(layer(), GetParam(), kAllAllocations); }
+
+// Constants of this size take their memory from a pool.
+TEST(Folding, EachAllocationForALargeConstantMayFail) {
+  constexpr const char* kTable = R"(
+      input %rows: int64[1]
+      %all = Iota() {size = [4096]}  %negated = Neg(%all)
+      %y = Gather(%negated, %rows) {axis = 0}
+      return %y)";
+  sweep({loader_of(kTable), {tensor_of("int64[1]{7}")}, tensor_of("int64[1]{-7}")}, "REFERENCE",
+        kOneAllocation);
+}
 
 TEST(Importers, EachAllocationOfAnOnnxModelMayFail) {
   sweep(file(TENON_SOURCE "/samples/digits/digits.onnx"), "CPU", kOneAllocation, 23);
